@@ -1,0 +1,1 @@
+"""One short file a recipe: its settings and wiring."""

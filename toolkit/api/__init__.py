@@ -1,0 +1,42 @@
+"""The function behind each command. Each is loaded on first use, with only what it needs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from toolkit.errors import BadInput, NoRoute, Refusal
+
+if TYPE_CHECKING:
+    from toolkit.api.evaluation import evaluate
+    from toolkit.api.inspection import inspect
+    from toolkit.api.oceans import ocean
+    from toolkit.api.routing import route
+    from toolkit.api.studies import study
+    from toolkit.api.training import recipe, resume
+
+_HOMES = {
+    "evaluate": "evaluation",
+    "inspect": "inspection",
+    "ocean": "oceans",
+    "recipe": "training",
+    "resume": "training",
+    "route": "routing",
+    "study": "studies",
+}
+__all__ = [
+    "BadInput",
+    "NoRoute",
+    "Refusal",
+    "evaluate",
+    "inspect",
+    "ocean",
+    "recipe",
+    "resume",
+    "route",
+    "study",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

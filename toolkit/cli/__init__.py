@@ -1,0 +1,1 @@
+"""Parsing and printing. Each command is a module with `configure` and `run`."""

@@ -1,0 +1,1 @@
+"""A population of actors that evolves beside gradient learners."""

@@ -1,0 +1,38 @@
+"""Writing files so that a failure never harms the one already there."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from toolkit.errors import BadInput
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a draft path beside `path`, which takes its place only if the block succeeds.
+
+    The draft keeps the suffix, for libraries that choose a format by it. Nest several in an
+    `ExitStack` to write all of them or none.
+    """
+    draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise BadInput(
+            f"cannot write {path}: {error.strerror or error}. Free some space or choose "
+            "another place; what was there before is unharmed."
+        ) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace `path` with UTF-8 text in one step."""
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")

@@ -1,0 +1,1 @@
+"""Off-policy reinforcement learning. It sees specs and tensordicts, never the sea."""

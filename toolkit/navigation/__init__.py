@@ -1,0 +1,1 @@
+"""Steering one vessel from a start to a goal."""

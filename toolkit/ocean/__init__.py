@@ -1,0 +1,1 @@
+"""The sea as data: grids, fields, analytic flows and forecast files."""

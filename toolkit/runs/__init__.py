@@ -1,0 +1,1 @@
+"""Run folders: their settings, checkpoints, metrics and results."""

@@ -1,0 +1,1 @@
+"""Planning where a fleet measures, and judging the plan by data assimilation."""

@@ -1,0 +1,1 @@
+"""Every setting as a frozen dataclass, on the standard library alone."""
