@@ -1,0 +1,1 @@
+"""Forecast files, as downloaded, read into fields."""
