@@ -1,0 +1,1 @@
+"""Optimal routes through time-varying currents: search, polish, replay."""
