@@ -1,0 +1,1 @@
+"""The built-in ensemble ocean: a two-layer quasi-geostrophic model of the Philippine Sea."""

@@ -1,0 +1,122 @@
+"""What a policy is shown. Each platform sees the sea from its own place and heading.
+
+The observation holds `platform_features` numbers for each platform in turn, then those of the
+overview, if there is one. All are of order one, and lengths are counted in full steps.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d, grid_sample
+
+from toolkit.learning.episodes import State
+from toolkit.sampling.charts import LAND
+from toolkit.sampling.motion import Motion
+from toolkit.sampling.rewards import nearest_neighbour
+from toolkit.settings.sampling import SamplingConfig
+
+_AHEAD = (-90, -45, 0, 45, 90)
+_AROUND = (-135, *_AHEAD, 135, 180)
+_BANDS = 4
+_FAR_BLUR = 2.5
+
+
+class Senses:
+    """Turns a state into an observation."""
+
+    def __init__(self, motion: Motion, config: SamplingConfig, x: Tensor, y: Tensor) -> None:
+        """`x` and `y` are the coordinates of the columns and the rows, m."""
+        self.motion, self.config = motion, config
+        self.charts = charts = motion.charts
+
+        def fan(degrees: Sequence[float], steps: Sequence[float]) -> Tensor:
+            angle, length = x.new_tensor(degrees).deg2rad()[:, None], x.new_tensor(steps)
+            return torch.polar(length * motion.stride, angle)
+
+        def blur(axis: Tensor) -> Tensor:
+            width = _FAR_BLUR * motion.stride
+            return (-0.5 * ((axis - axis[:, None]) / width).square()).clamp(min=-20).softmax(1)
+
+        self._near = fan(_AHEAD, (2.5, 5)).T.flatten()
+        self._far = fan(_AROUND, (8,)).flatten()
+        self._rays = fan(_AHEAD, (0.75, 1.5, 2.25, 3))
+        side = (
+            torch.arange(config.window, device=x.device) - (config.window - 1) / 2
+        ) * motion.stride
+        self._window = (side[:, None] + 1j * side).flatten()
+        self._blur_x, self._blur_y = blur(x), blur(y)
+
+        levels = torch.eye(len(charts.depths), device=x.device)
+        bands = adaptive_avg_pool1d(levels, _BANDS).T
+        self._bands = torch.stack(
+            [(bands @ worth.flatten(2).float()).half() for worth in charts.worth]
+        ).unflatten(3, charts.grid.shape)
+        if config.overview:
+            columns = [self._coarse(fields.float().mean(1)) for fields in charts.fields]
+            self._global_fields = torch.stack(columns)
+            depth = charts.floor[:, None] / max(float(charts.depths[-1]), 1)
+            self._obstacles = self._coarse(torch.where(charts.floor[:, None] == LAND, 1, 1 - depth))
+
+    def observe(self, state: State, frame: Tensor, level: Tensor) -> Tensor:
+        """(rows, features), given each row's index in time and each platform's level."""
+        place, sea = torch.view_as_complex(state["place"]), state["sea"]
+        forward = torch.polar(torch.ones_like(level), state["heading"])
+        here, turn = place[..., None], forward[..., None]
+        layer = (sea[:, None], frame[:, None], level.round().long())
+        row, column = self.charts.node(place)
+
+        rays = self.charts.floor_at(sea, here[..., None] + turn[..., None] * self._rays)
+        clear = (rays >= state["depth"][..., None, None]).cumprod(-1).sum(-1) / rays.shape[-1]
+        own = [
+            self.motion.setting_for(level),
+            state["range"] / self.config.platform.endurance,
+            (1 - frame / self.config.steps)[:, None].expand_as(level),
+        ]
+        features = [
+            *self._worth_left(state, frame, here, turn),
+            1 - clear,
+            self.charts.fields[(*layer, slice(None), row, column)].float() / 2,
+            torch.view_as_real(self._pointers(state, place) * turn.conj()).flatten(2),
+            torch.stack(own, -1),
+        ]
+        if self.config.window:
+            fields = self.charts.fields[layer].flatten(0, 1).float()
+            local = self._sample(fields, (here + turn * self._window).flatten(0, 1)[:, None])
+            features.append(local.reshape(*place.shape, -1) / 2)
+        if not self.config.overview:
+            return torch.cat(features, -1).flatten(1)
+        features += [self._unit_square(place), torch.view_as_real(forward)]
+        cover = self._coarse(state["covered"][:, None])
+        shared = [self._global_fields[sea, frame], self._obstacles[sea], cover]
+        return torch.cat([torch.cat(features, -1).flatten(1), *shared], -1)
+
+    def _worth_left(self, state: State, frame: Tensor, here: Tensor, turn: Tensor) -> list[Tensor]:
+        """Unpaid worth: at its best depth nearby and far off, and by depth just ahead."""
+        left = self._bands[state["sea"], frame].float().mul_(1 - state["covered"][:, None])
+        near = self._sample(left, here + turn * self._near)
+        wide = self._blur_y @ left.amax(1, keepdim=True) @ self._blur_x.T
+        far = self._sample(wide, here + turn * self._far)
+        by_depth = near[..., 1 : len(_AHEAD) - 1].mean(-1).movedim(1, -1)
+        return [near.amax(1) - 0.5, far[:, 0] - 0.5, 2 * (by_depth - by_depth.mean(-1, True))]
+
+    def _pointers(self, state: State, place: Tensor) -> Tensor:
+        """(rows, platforms, 3) the current, the region's middle and the nearest platform."""
+        stride, middle = self.motion.stride, self.charts.extent / 2
+        neighbour = nearest_neighbour(place)
+        closeness = (1 - neighbour.abs() / (3 * self.config.reward.separation * stride)).clamp(
+            min=0
+        )
+        drift = torch.view_as_complex(state["drift"]) / stride
+        return torch.stack([drift, (middle - place) / abs(middle), neighbour.sgn() * closeness], -1)
+
+    def _sample(self, maps: Tensor, place: Tensor) -> Tensor:
+        """(n, channels, rows, columns) maps at (n, a, b) places: (n, channels, a, b), 0 outside."""
+        return grid_sample(maps, self._unit_square(place), align_corners=True)
+
+    def _unit_square(self, place: Tensor) -> Tensor:
+        last = self.charts.extent
+        return torch.stack([place.real * (2 / last.real), place.imag * (2 / last.imag)], -1) - 1
+
+    def _coarse(self, maps: Tensor) -> Tensor:
+        return adaptive_avg_pool2d(maps, self.config.overview).flatten(1)
