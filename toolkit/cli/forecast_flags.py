@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import fields
 
-from toolkit.settings.forecast import VECTORS, ReaderConfig
+from toolkit.settings.forecast import VECTORS, ZEROS, ReaderConfig
 
 
 def add_reader_flags(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +16,9 @@ def add_reader_flags(parser: argparse.ArgumentParser) -> None:
     add("--temperature-units", metavar="UNIT", help="degC, K or degF")
     add("--time-units", metavar="UNIT", help="such as 'days since 2024-01-31'")
     add("--vectors", choices=VECTORS, help="components point east and north, or along the grid")
+    add("--zeros", choices=ZEROS, help="what nodes are whose current is always exactly zero")
+    add("--crs", help="the projection of x and y, such as EPSG:32633")
+    add("--max-gap", type=float, metavar="HOURS", help="interpolate across holes up to this long")
 
 
 def reader_config(args: argparse.Namespace) -> ReaderConfig:

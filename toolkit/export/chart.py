@@ -37,16 +37,13 @@ def draw_sea(axes: Axes, field: Field, seconds: float, *, colorbar: bool = True)
     Draw on top of it at `chart_position`s.
     """
     corners = _cell_corners(field)
-    frame = np.interp(seconds, field.seconds, np.arange(len(field.seconds)))
-    share = np.maximum(1 - abs(np.arange(len(field.seconds)) - frame), 0)
-    held = np.flatnonzero(share)
     if field.current is not None:
-        current = np.tensordot(share[held], field.surface_current[held], 1)
+        current = field.frame_at(field.surface_current, seconds)
         shade, label, colours = np.hypot(current[..., 0], current[..., 1]), "current, m/s", "GnBu"
         _draw_arrows(axes, field, current)
         limits = (0.0, max(float(np.percentile(shade, 99.8)), 1e-3))
     elif field.temperature is not None:
-        shade = np.tensordot(share[held], field.temperature[:, held, 0].mean(0), 1)
+        shade = field.frame_at(field.temperature[:, :, 0].mean(0), seconds)
         label, colours, limits = "temperature, °C", "RdYlBu_r", None
     else:
         shade = None

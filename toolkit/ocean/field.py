@@ -36,9 +36,11 @@ class Field:
     depths: Array | None = None
     """(depths,) ascending metres below the surface; None if the source does not tell."""
     bathymetry: NDArray[np.float32] | None = None
-    """(rows, columns) water depth, m."""
+    """(rows, columns) water depth, m; zero where the source has none."""
     ice: NDArray[np.bool_] | None = None
     """(rows, columns) nodes under sea ice at any of the times held."""
+    ice_cover: NDArray[np.float32] | None = None
+    """(times, rows, columns) the share of each cell under ice, which `ice` sums up."""
     formula: Formula | None = None
     """The exact current that `current` samples, where one is known."""
     notes: tuple[str, ...] = ()
@@ -63,6 +65,19 @@ class Field:
             raise ValueError("this field has no date")
         return self.epoch + timedelta(seconds=float(seconds))
 
+    def seconds_at(self, time: datetime | None) -> float:
+        """The moment of a UTC time; zero if it or the field has no date."""
+        return (time - self.epoch).total_seconds() if time and self.epoch else 0.0
+
+    def frame_at(self, frames: NDArray[np.floating], seconds: float) -> NDArray[np.floating]:
+        """(times, ...) values at a moment: linear between the times, and held beyond them."""
+        frame = self._frame(seconds)
+        before, after = frames[math.floor(frame)], frames[math.ceil(frame)]
+        return np.asarray(before + frame % 1 * (after - before))
+
+    def _frame(self, seconds: float) -> float:
+        return float(np.interp(seconds, self.seconds, np.arange(len(self.seconds))))
+
     def current_at(self, position: ArrayLike, seconds: float) -> Array:
         """(..., 2) surface current in m/s at (..., 2) positions, linear in space and time."""
         position = np.asarray(position, float)
@@ -70,7 +85,7 @@ class Field:
             moment = np.full(position.shape[:-1], float(seconds))
             return np.stack(self.formula(position[..., 0], position[..., 1], moment, np), -1)
         index = self.grid.index(position)
-        frame = float(np.interp(seconds, self.seconds, np.arange(len(self.seconds))))
+        frame = self._frame(seconds)
         before = bilinear(self.surface_current[math.floor(frame)], index)
         after = bilinear(self.surface_current[math.ceil(frame)], index)
         return before + frame % 1 * (after - before)

@@ -1,15 +1,23 @@
 """A model's own grid: positions to indices and back, and the local metric."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 EARTH_RADIUS = 6_371_008.8
 """Mean radius, m."""
 
 Array = NDArray[np.float64]
+
+_SAMPLE_NODES = 100_000
+"""Searches and statistics on a larger grid use about this many of its nodes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +48,18 @@ class Grid:
     @cached_property
     def rectilinear(self) -> bool:
         """Whether x ascends along columns alone and y along rows alone."""
-        separable = (self.x == self.x[:1]).all() and (self.y == self.y[:, :1]).all()
+        from_axes = self.x.strides[0] == self.y.strides[1] == 0
+        separable = from_axes or ((self.x == self.x[:1]).all() and (self.y == self.y[:, :1]).all())
         return bool(separable and self.x[0, 0] < self.x[0, 1] and self.y[0, 0] < self.y[1, 0])
 
     def position(self, index: ArrayLike) -> Array:
         """Positions at fractional indices, continued linearly beyond the edge."""
         index = np.asarray(index, float)
         if self.rectilinear:
-            x = _extrapolate(index[..., 0], np.arange(self.shape[1]), self.x[0])
-            y = _extrapolate(index[..., 1], np.arange(self.shape[0]), self.y[:, 0])
+            x = extrapolate(index[..., 0], np.arange(self.shape[1]), self.x[0])
+            y = extrapolate(index[..., 1], np.arange(self.shape[0]), self.y[:, 0])
             return np.stack([x, y], -1)
-        point = bilinear(self._nodes, index)
+        point = self._patch(index)[0]
         if not self.geographic:
             return point
         longitude = np.arctan2(point[..., 1], point[..., 0])
@@ -66,8 +75,8 @@ class Grid:
         if self.geographic:
             middle = (self.x[0, 0] + self.x[0, -1]) / 2
             x = x - 360 * np.round((x - middle) / 360)
-        column = _extrapolate(x, self.x[0], np.arange(self.shape[1]))
-        row = _extrapolate(position[..., 1], self.y[:, 0], np.arange(self.shape[0]))
+        column = extrapolate(x, self.x[0], np.arange(self.shape[1]))
+        row = extrapolate(position[..., 1], self.y[:, 0], np.arange(self.shape[0]))
         return np.stack([column, row], -1)
 
     def covers(self, index: ArrayLike) -> NDArray[np.bool_]:
@@ -82,19 +91,63 @@ class Grid:
 
         `metric @ index_step` is a displacement in metres: it holds both spacing and rotation.
         """
-        steps = np.stack(np.gradient(self._nodes, axis=(1, 0)), -1)
+        return self.metric_at(np.arange(self.shape[0])[:, None], np.arange(self.shape[1]))
+
+    def metric_at(self, row: ArrayLike, column: ArrayLike) -> Array:
+        """(..., 2, 2) the `metric` at some nodes, by central differences."""
+        row, column = np.asarray(row), np.asarray(column)
+        below, above = np.maximum(row - 1, 0), np.minimum(row + 1, self.shape[0] - 1)
+        left, right = np.maximum(column - 1, 0), np.minimum(column + 1, self.shape[1] - 1)
+        across = (self._node(row, right) - self._node(row, left)) / (right - left)[..., None]
+        up = (self._node(above, column) - self._node(below, column)) / (above - below)[..., None]
+        steps = np.stack([across, up], -1)
         if not self.geographic:
             return steps
-        return np.asarray(EARTH_RADIUS * _east_north(np.stack([self.x, self.y], -1)) @ steps)
+        return np.asarray(EARTH_RADIUS * _east_north(self._at(row, column)) @ steps)
 
     @cached_property
     def cell_size(self) -> float:
         """The median over nodes of a cell's shorter side, m."""
-        return float(np.median(np.linalg.norm(self.metric, axis=-2).min(-1)))
+        metric = self.metric_at(*self._sample)
+        return float(np.median(np.linalg.norm(metric, axis=-2).min(-1)))
+
+    @cached_property
+    def _stride(self) -> int:
+        return math.ceil(math.sqrt(self.x.size / _SAMPLE_NODES))
+
+    @cached_property
+    def _sample(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Rows (n, 1) and columns (m,) of evenly spread nodes: all, on a small grid."""
+        rows, columns = (np.arange(0, n, self._stride) for n in self.shape)
+        return rows[:, None], columns
+
+    @cached_property
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree
+
+        nodes = self._node(*self._sample)
+        return KDTree(nodes.reshape(-1, nodes.shape[-1]), balanced_tree=False)
 
     @cached_property
     def _nodes(self) -> Array:
         return self._embed(np.stack([self.x, self.y], -1))
+
+    def _at(self, row: NDArray[np.intp], column: NDArray[np.intp]) -> Array:
+        return np.stack([self.x[row, column], self.y[row, column]], -1)
+
+    def _node(self, row: NDArray[np.intp], column: NDArray[np.intp]) -> Array:
+        """Embedded nodes. A large grid is embedded only where it is asked for."""
+        return self._nodes[row, column] if self._stride == 1 else self._embed(self._at(row, column))
+
+    def _patch(self, index: Array) -> tuple[Array, Array, Array]:
+        """The embedded point at indices, and its derivatives by column and by row."""
+        column, row = _corner(index, self.shape)
+        across, up = (index[..., 0] - column)[..., None], (index[..., 1] - row)[..., None]
+        low, high = self._node(row, column), self._node(row + 1, column)
+        along_low = self._node(row, column + 1) - low
+        twist = self._node(row + 1, column + 1) - high - along_low
+        by_row = high - low + across * twist
+        return low + across * along_low + up * by_row, along_low + up * twist, by_row
 
     def _embed(self, position: Array) -> Array:
         """Points in a space without seams or poles: unit vectors, or the plane itself."""
@@ -105,31 +158,42 @@ class Grid:
 
     def _invert(self, position: Array) -> Array:
         """Newton's method on `position`, from the nearest node."""
-        from scipy.spatial import KDTree
-
-        if "_tree" not in self.__dict__:
-            self.__dict__["_tree"] = KDTree(self._nodes.reshape(-1, self._nodes.shape[-1]))
         target = self._embed(position)
-        row, column = np.unravel_index(self.__dict__["_tree"].query(target)[1], self.shape)
-        nearest = np.stack([column, row], -1).astype(float)
+        row, column = np.divmod(self._tree.query(target)[1], len(self._sample[1]))
+        nearest = self._stride * np.stack([column, row], -1).astype(float)
         plane = _east_north(position) if self.geographic else np.eye(2)
+        reach = 8 * self._stride
         index = nearest
-        for _ in range(6):
-            here = bilinear(self._nodes, index)
-            slope = np.stack(
-                [bilinear(self._nodes, index + 1e-4 * s) - here for s in np.eye(2)], -1
-            )
-            step = np.linalg.pinv(plane @ slope / 1e-4) @ plane @ (target - here)[..., None]
-            index = np.clip(index + step[..., 0], nearest - 3, nearest + 3)
-        # The antipode solves the same equations.
-        behind = self.geographic & ((bilinear(self._nodes, index) * target).sum(-1) < 0)
-        return np.where(behind[..., None], -3.0, index)
+        for _ in range(12):
+            here, by_column, by_row = self._patch(index)
+            system = plane @ np.stack([by_column, by_row, target - here], -1)
+            (a, b, east), (c, d, north) = np.moveaxis(system, (-2, -1), (0, 1))
+            area = np.where(a * d == b * c, np.inf, a * d - b * c)
+            step = np.stack([d * east - b * north, a * north - c * east], -1) / area[..., None]
+            index, before = np.clip(index + step, nearest - reach, nearest + reach), index
+            if (abs(index - before) < 1e-10).all():
+                break
+        # Far from the grid, the search may stop inside it, or at the antipode.
+        astray = np.linalg.norm(target - here, axis=-1) > np.linalg.norm(
+            by_column + by_row, axis=-1
+        )
+        return np.where((astray & self.covers(index))[..., None], -float(reach), index)
+
+
+def wrap_degrees(angle: ArrayLike) -> Array:
+    """The same longitude, or difference of longitudes, in [-180, 180)."""
+    return (np.asarray(angle, float) + 180) % 360 - 180
+
+
+def _corner(index: Array, shape: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Column and row of the first corner of the cell that holds each index, or is nearest."""
+    corner = np.clip(np.floor(index), 0, np.array(shape[1::-1]) - 2).astype(np.intp)
+    return corner[..., 0], corner[..., 1]
 
 
 def bilinear(values: NDArray[np.floating], index: Array) -> Array:
     """Interpolate (rows, columns, ...) values at (..., 2) indices, linearly beyond the edge too."""
-    corner = np.clip(np.floor(index), 0, np.array(values.shape[1::-1]) - 2).astype(int)
-    column, row = corner[..., 0], corner[..., 1]
+    column, row = _corner(index, values.shape)
     trailing = (..., *[None] * (values.ndim - 2))
     across, up = (index[..., 0] - column)[trailing], (index[..., 1] - row)[trailing]
     below = values[row, column] * (1 - across) + values[row, column + 1] * across
@@ -137,7 +201,8 @@ def bilinear(values: NDArray[np.floating], index: Array) -> Array:
     return np.asarray(below * (1 - up) + above * up)
 
 
-def _extrapolate(at: Array, known: NDArray[np.number], values: NDArray[np.number]) -> Array:
+def extrapolate(at: Array, known: NDArray[np.number], values: NDArray[np.number]) -> Array:
+    """Like `np.interp`, but continued linearly beyond the ends."""
     left = np.clip(np.searchsorted(known, at) - 1, 0, len(known) - 2)
     share = (at - known[left]) / (known[left + 1] - known[left])
     return np.asarray(values[left] + share * (values[left + 1] - values[left]), float)

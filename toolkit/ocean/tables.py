@@ -1,0 +1,255 @@
+"""CSV tables as people save them: any delimiter, decimal commas, title rows, a row of units."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from dateutil.parser import parse as parse_date
+
+from toolkit.errors import BadInput
+from toolkit.ocean.grid import Array
+from toolkit.settings.notation import parse_position, parse_time
+
+MOST_BYTES = 200_000_000
+PLACE_COLUMNS = {
+    "time": r"(?:valid|obs)?time(?:stamp)?|datetime",
+    "date": r"date",
+    "lat": r"lat(?:itude)?",
+    "lon": r"lon(?:g|gitude)?|lng",
+    "depth": r"depth|z",
+}
+"""The columns that say where and when, as patterns for `read_table`."""
+
+_TITLE_ROWS = 100
+_BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
+_UNIT = (
+    r"[(\[](.*)[)\]]|[_ ]((?:[cm]?m[_/ ]?s(?:-?1)?|kn(?:ots?)?|kts?|deg\w*|\W?[ck]|f|m|ft|utc))$"
+)
+_NUMERIC_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
+_GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+
+
+@dataclass(frozen=True)
+class Table:
+    """The wanted columns of a table, as text until they are asked for."""
+
+    name: str
+    cells: dict[str, Sequence[str]]
+    units: dict[str, str]
+    """For each column, the unit in its heading or in a row of units; empty if it has none."""
+    lines: Sequence[int]
+    """The line of the file on which each row stands."""
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    def refusal(self, row: int, problem: str) -> BadInput:
+        """A refusal that points at a row."""
+        return BadInput(f"{self.name}, line {self.lines[row]}: {problem}")
+
+    def numbers(self, column: str, *, blanks: bool = False) -> Array:
+        """A column's numbers. Empty cells are NaN with `blanks`, and refused without."""
+        values = None
+        if "," not in self._decimal_marks:
+            try:
+                values = np.array(self.cells[column], float)
+            except ValueError:
+                values = None
+        if values is None:
+            values = self._parsed(column, lambda text: self._number(text, column))
+        wrong = np.isinf(values) if blanks else ~np.isfinite(values)
+        if wrong.any():
+            raise self.refusal(int(wrong.argmax()), f"{column} has no value: fill it in")
+        return values
+
+    def stamps(self) -> Array:
+        """UTC seconds since 1970, from the column `time`, `date`, or both."""
+        columns = [column for column in ("date", "time") if column in self]
+        zone = " ".join(self.units[column] for column in columns).lower()
+        texts = [" ".join(row).strip() for row in zip(*map(self.cells.get, columns), strict=True)]
+        if len(columns) == 2 and len(self.cells["time"][0]) > 15:
+            texts = list(self.cells["time"])
+        dates = [found for text in set(texts) if (found := _NUMERIC_DATE.match(text))]
+        firsts = {int(d[1]) > 12 for d in dates if max(int(d[1]), int(d[3])) > 12}
+        day_first = firsts.pop() if len(firsts) == 1 else None
+        zoned = not re.search(r"local|[+-]\d|\b(?!gmt)[a-z]{1,3}[sde]t\b", zone)
+        table = Table(self.name, {"time": texts}, {}, self.lines)
+        return table._parsed("time", lambda text: _time(text, day_first, zoned).timestamp())
+
+    def _parsed(self, column: str, parse: Callable[[str], float]) -> Array:
+        cells, known = self.cells[column], {}
+        for text in dict.fromkeys(cells):
+            try:
+                known[text] = parse(text.strip())
+            except BadInput as problem:
+                raise self.refusal(cells.index(text), str(problem)) from None
+        return np.array([known[text] for text in cells])
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        """The marks that the table uses for decimals, going by numbers that leave no doubt."""
+        text = "\n".join(
+            "\n".join(c) for name, c in self.cells.items() if name not in ("time", "date")
+        )
+        if "," not in text:
+            return {"."}
+        clear = r"(?m)^\s*[-+]?(?:0?{0}\d|\d{{4,}}{0}\d|\d+{0}(?:\d\d?|\d{{4,}})\s*$)"
+        marks = {mark for mark in ".," if re.search(clear.format(re.escape(mark)), text)}
+        return marks or ({".", ","} if "." in text else {","})
+
+    def _number(self, text: str, column: str) -> float:
+        text = text.replace("\u2212", "-").removeprefix("'")
+        if text.lower() in _BLANKS:
+            return np.nan
+        if re.fullmatch(_GROUPED, text) and self._decimal_marks != {text[-4]} and column == "depth":
+            raise BadInput(
+                f"{column} {text} could be thousands or decimals: write it without grouping"
+            )
+        try:
+            return float(text.replace(",", "."))
+        except ValueError:
+            if column in ("lat", "lon") and re.search("[NSEWnsew°]", text):
+                angle = text.replace(",", ".").replace("\ufffd", "°")
+                return (
+                    parse_position(f"{angle},0").lat
+                    if column == "lat"
+                    else parse_position(f"0,{angle}").lon
+                )
+            raise BadInput(f"{column} {text[:40]!r} is not a number: correct it") from None
+
+
+def read_table(path: Path, columns: Mapping[str, str], required: Sequence[str]) -> Table:
+    """Read the columns whose headings match, under the first row that has the `required` ones.
+
+    Args:
+        path: A text file in UTF-8, separated by commas, semicolons, tabs, bars or spaces.
+        columns: For each column's name, a pattern for its heading in lower case, without spaces,
+            punctuation or unit.
+        required: The names that the header must have.
+    """
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise BadInput(
+                f"{path} is past the limit of {MOST_BYTES // 10**6} MB for a table: "
+                "use NetCDF, or split it"
+            )
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    stream = io.StringIO(text)
+    for start, line in enumerate(itertools.islice(stream, _TITLE_ROWS), start=1):
+        for delimiter in ",;\t| " if len(line) < 20_000 and "\0" not in line else "":
+            header = next(_rows([line.lstrip("#%")], delimiter), [])
+            if set(required) <= (found := _match(header, columns, path)).keys():
+                return _body(path, stream, delimiter, header, found, start)
+    raise NoTable(
+        f"{path} is no CSV table in UTF-8 with the columns {', '.join(required)}: check its header"
+    )
+
+
+class NoTable(BadInput):
+    """A file has no header row with the columns that are needed."""
+
+
+def _rows(lines: "io.StringIO | list[str]", delimiter: str) -> "csv.Reader":
+    source = (line.strip() for line in lines) if delimiter == " " else lines
+    return csv.reader(source, delimiter=delimiter, skipinitialspace=True)
+
+
+def _split(heading: str) -> tuple[str, str]:
+    """A heading's name in bare lower-case letters, and its unit."""
+    heading = heading.strip().lower()
+    unit = re.search(_UNIT, heading)
+    name = heading[: unit.start()] if unit and len(heading) < 200 else heading
+    return re.sub(r"[\W_]", "", name), (unit[1] or unit[2] or "") if unit else ""
+
+
+def _match(header: list[str], columns: Mapping[str, str], path: Path) -> dict[str, list[int]]:
+    found: dict[str, list[int]] = {}
+    for at, heading in enumerate(header):
+        forms = _split(heading)[0], re.sub(r"[\W_]", "", heading.lower())
+        for name, pattern in columns.items():
+            if any(re.fullmatch(pattern, form) for form in forms):
+                found.setdefault(name, []).append(at)
+                break
+    return found
+
+
+def _body(
+    path: Path,
+    stream: io.StringIO,
+    delimiter: str,
+    header: list[str],
+    found: dict[str, list[int]],
+    start: int,
+) -> Table:
+    for name, places in found.items():
+        if len(places) > 1:
+            rivals = " and ".join(header[at] for at in places)
+            raise BadInput(f"in {path.name}, both {rivals} could be {name}: rename or remove one")
+    width = max(at for at, heading in enumerate(header) if heading.strip()) + 1
+    reader, rows, lines = _rows(stream, delimiter), [], []
+    try:
+        for row in reader:
+            if not any(row) or row[0].startswith("#") or row == header or not "".join(row).strip():
+                continue
+            if len(row) < width or any(row[len(header) :]):
+                raise BadInput(
+                    f"{path.name}, line {start + reader.line_num}: {len(row)} cells stand under "
+                    f"{width} headings; mend the row, and quote numbers with decimal commas"
+                )
+            rows.append(row)
+            lines.append(start + reader.line_num)
+    except csv.Error as error:
+        raise BadInput(f"{path.name}, line {start + reader.line_num}: {error}") from None
+    units = {name: _split(header[at])[1] for name, (at,) in found.items()}
+    if rows and _is_unit_row([rows[0][at] for (at,) in found.values()]):
+        units = {name: units[name] or rows[0][at].strip(" ()[]") for name, (at,) in found.items()}
+        rows, lines = rows[1:], lines[1:]
+    if not rows:
+        raise BadInput(f"{path.name} has a header but no rows")
+    cells: dict[str, Sequence[str]] = {
+        name: [row[at] for row in rows] for name, (at,) in found.items()
+    }
+    return Table(path.name, cells, units, lines)
+
+
+def _is_unit_row(cells: list[str]) -> bool:
+    """Whether a first row holds units, as ERDDAP's does: no cell starts like a number."""
+    return not any(re.match(r"\s*[-+\u2212']?[.,]?\d", cell) for cell in cells)
+
+
+def _time(text: str, day_first: bool | None, utc_by_default: bool) -> datetime:
+    written = re.sub(r"\s*(?:UTC|GMT)$", "Z", text, flags=re.IGNORECASE)
+    if date := _NUMERIC_DATE.match(written):
+        day_first = True if date[2] == "." else day_first
+        if day_first is None and int(date[1]) != int(date[3]):
+            raise BadInput(f"the date {text!r} could be day or month first: write it as 2024-01-31")
+    elif not re.search(r"(?:19|2\d)\d\d", written) or not re.search(r"[-/ T]|^\d{8}$", written):
+        raise BadInput(
+            f"cannot read the time {text[:40]!r}: write it in ISO 8601, as 2024-01-31T06:00Z"
+        )
+    if re.search(r"\d\s*(?![AP]M\b)[A-Z]{2,5}$|(?:UTC|GMT)\s*[+-]", written) and ":" in written:
+        raise BadInput(
+            f"the time {text!r} names its zone: write an offset, as 2024-01-31T06:00+01:00"
+        )
+    try:
+        # Two defaults that differ show up a date that is only partly given.
+        time, again = (
+            parse_date(written, default=datetime(2000 + n, n, n), dayfirst=bool(date and day_first))
+            for n in (1, 3)
+        )
+    except (ValueError, OverflowError):
+        return parse_time(text[:40])
+    if time != again:
+        return parse_time(text[:40])
+    if time.tzinfo is None and not utc_by_default:
+        raise BadInput("the heading says that times are not UTC: give each its offset, as +01:00")
+    return parse_time(time)
