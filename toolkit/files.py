@@ -9,6 +9,18 @@ from toolkit.errors import BadInput
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a forbidden folder into a refusal that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(
+            f"cannot write {path}: {error.strerror or error}. Free some space or choose "
+            "another place; what was there before is unharmed."
+        ) from error
+
+
+@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft path beside `path`, which takes its place only if the block succeeds.
 
@@ -16,7 +28,7 @@ def replacing(path: Path) -> Iterator[Path]:
     `ExitStack` to write all of them or none.
     """
     draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield draft
@@ -25,11 +37,6 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise BadInput(
-            f"cannot write {path}: {error.strerror or error}. Free some space or choose "
-            "another place; what was there before is unharmed."
-        ) from error
 
 
 def write_text(path: Path, text: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from toolkit import __version__
-from toolkit.errors import BadInput, Refusal
+from toolkit.errors import BadInput, Refusal, Stopped
 
 COMMANDS = {
     "recipe": "train an agent; without a name, list the recipes",
@@ -33,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     try:
         return _dispatch(_attach_negative_values(sys.argv[1:] if argv is None else argv))
-    except Refusal as refusal:
+    except (Refusal, Stopped) as refusal:
         print(f"toolkit: {printable(str(refusal))}", file=sys.stderr)
         return refusal.exit_status
     except KeyboardInterrupt:
@@ -50,7 +50,9 @@ def _dispatch(words: list[str]) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        commands.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False, conflict_handler="resolve"
+        )
     if not words or words[0] not in COMMANDS:
         parser.parse_args(words)
         parser.print_help()

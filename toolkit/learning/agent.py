@@ -126,6 +126,16 @@ class Agent(LightningModule, ABC, Generic[Config]):
         """The acting network of every member, sharing memory with the parameters."""
         return [layer.detach() for layer in self.online[self.acting].parameters()]
 
+    def adopt(self, member: int, actor: Layers) -> None:
+        """Give one member another acting network, also as its target, and forget its momentum."""
+        optimizer = self.trainer.optimizers[0]
+        online, target = self.weights()
+        for layers in (online[self.acting], target.get(self.acting, [])):
+            for layer, new in zip(layers, actor, strict=False):
+                layer.detach()[member] = new
+                if "exp_avg" in optimizer.state.get(layer, {}):
+                    optimizer.state[layer]["exp_avg"][member] = 0
+
     def forward(self, observation: Tensor) -> Tensor:
         """Greedy actions for (members, rows, features) observations."""
         return self.greedy(self.actors(), observation)

@@ -29,7 +29,7 @@ def adaptive_rate(td_error: Tensor, slowest: float, fastest: float) -> Tensor:
 
 def middling_actions(q: Tensor) -> Tensor:
     """(..., actions) whether each Q lies between the quartiles (eq. 43); all, if none does."""
-    # A value lies within the interpolated quartiles exactly if it does within the ranks inside them.
+    # Lying within the interpolated quartiles is lying within the ranks just inside them.
     last = q.shape[-1] - 1
     low, high = -(-last // 4), 3 * last // 4
     if low > high:

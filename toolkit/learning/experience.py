@@ -60,6 +60,10 @@ class Experience(LightningDataModule):
         """(actors, 1, 1) factors on the actors' exploration noise."""
         self.records: list[dict[str, float]] = [{} for _ in seeds]
         """Each seed's figures since the last block, for callbacks to add to and to log."""
+        self.exact = True
+        """Whether the running episodes were restored, if the run was resumed."""
+        self.latest: dict[str, float] = {}
+        """The first seed's last logged value of each figure."""
 
     @property
     def progress(self) -> float:
@@ -108,6 +112,14 @@ class Experience(LightningDataModule):
                 min(self.block_steps, math.ceil((self.steps - self.env_steps) / self.envs))
             )
             yield {"batches": self._sample(), "progress": self.progress}
+
+    def start_over(self, seed: int, draws: Tensor) -> None:
+        """Drop one seed's running episodes, and begin those of (envs,) draws."""
+        env = self.env
+        rows = torch.arange(len(env.next_draw), device=self.running.device) // env.envs == seed
+        env.next_draw = env.next_draw.masked_scatter(rows, draws.to(rows.device))
+        env.restart(rows)
+        self.running[seed] = 0
 
     def episode_means(self) -> list[dict[str, float]]:
         """For each seed, the training episodes that have ended on any rank since the last call."""
@@ -215,7 +227,9 @@ class Experience(LightningDataModule):
         """Go on exactly; or, on other ranks or devices, with the same replay and new episodes."""
         self.env_steps, self.updates = state_dict["env_steps"], state_dict["updates"]
         rank, ranks, saved = self.trainer.global_rank, self.trainer.world_size, state_dict["seeds"]
-        if len(saved[0]) != ranks or saved[0][0]["device"] != self.running.device.type:
+        layout = len(saved[0]), saved[0][0]["device"], len(saved[0][0]["running"])
+        self.exact = layout == (ranks, self.running.device.type, self.env.envs)
+        if not self.exact:
             shards = [[part["replay"] for part in parts] for parts in saved]
             self.replay.restore([reshard(old, rank, ranks, self.replay.capacity) for old in shards])
             for seed, stream in zip(self.seeds, self.generators, strict=True):

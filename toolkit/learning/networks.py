@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 Layers = list[Tensor]
-"""One network: weight (members, ..., inputs, outputs), bias (members, ..., 1, outputs), and so on."""
+"""One network: weight (members, ..., inputs, outputs), bias (members, ..., 1, outputs), ..."""
 
 Weights = dict[str, Layers]
 """An agent's networks by name."""

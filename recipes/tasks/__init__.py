@@ -1,0 +1,1 @@
+"""Each kind of task, wired to what a run asks of it."""
