@@ -1,5 +1,6 @@
 """Where a variable's nodes lie: its longitude and latitude, or its x, y and projection."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ _NAMES = {
     "X": r"x(?:_?(?:rho|[tuvcgh]|p1))?|east_[euv]|easting|rlon",
     "Y": r"y(?:_?(?:rho|[tuvcgh]|p1))?|north_[euv]|northing|rlat",
 }
+_AXES = ("longitude", "latitude"), ("X", "Y")
 _ROLES = {"u": r".*u", "v": r".*v", "centre": r".*(?:rho|_e|[xy]c|[_mi]t|lon|lat|tude)|tl.*"}
 X_DIMS = r"x.*|n?i(?:_.*)?|n_?x|r?lon.*|east.*"
 Y_DIMS = r"y.*|n?j(?:_.*)?|n_?y|r?lat.*|north.*|eta.*"
@@ -65,7 +67,7 @@ class Mesh:
             # NEMO writes 0 or -1 for both wherever a processor had only land.
             unset = (x == y) & ((x == 0) | (x == -1))
             hole = ~((y >= -90.001) & (y <= 90.001) & np.isfinite(x))
-            if unset.sum() > 2:
+            if unset.sum() > 2 or unset.shape != self.shape:  # A grid may truly pass both points.
                 hole |= unset
             x[hole] = y[hole] = np.nan
         return x, y
@@ -83,9 +85,11 @@ class Mesh:
         if self.shape != other.shape:
             return False
         known = np.isfinite(self.sample + other.sample).all(-1)
-        cell = np.ptp(self.sample[known][:, 1]) / max(self.shape) if known.any() else -1.0
+        if not known.any():
+            return False
+        cell = np.ptp(self.sample[known][:, 1]) / max(self.shape)
         apart = abs(wrap_degrees(self.sample[known] - other.sample[known]))
-        return bool(known.any() and (apart <= max(cell / 50, 2e-5)).all())
+        return bool((apart <= max(cell / 50, 2e-5)).all())
 
     def _scaled(self, variable: Variable, values: Array) -> Array:
         if variable.text("units").startswith("rad"):
@@ -120,17 +124,18 @@ def find_mesh(
     `role` (u, v or centre) picks among meshes that share dimensions, as POM's do.
     """
 
-    def rank(axis: Variable) -> tuple[int, bool, bool]:
-        return -len(space_dims(axis)), not variable.cites(axis), not axis.named(_ROLES[role])
+    def best(file: File, kind: str, dims: int) -> Variable | None:
+        fitting = [
+            v for v in _coordinates(file, kind) if len(space_dims(v)) == dims and _fits(v, variable)
+        ]
+        fitting.sort(key=lambda v: (not variable.cites(v), not v.named(_ROLES[role])))
+        return next(filter(_varies, fitting), None)
 
-    def best(file: File, kind: str) -> Variable | None:
-        fitting = (v for v in _coordinates(file, kind) if _fits(v, variable))
-        return next((v for v in sorted(fitting, key=rank) if _varies(v)), None)
-
-    for file in (variable.file, *files):
-        mesh = _pair(best(file, "longitude"), best(file, "latitude"), variable)
-        if mesh is None and (plane := _pair(best(file, "X"), best(file, "Y"), variable)):
-            mesh = _georeferenced(plane, variable, config)
+    # Beside two-dimensional coordinates, those of one dimension are only nominal.
+    for file, (x, y), dims in itertools.product((variable.file, *files), _AXES, (2, 1)):
+        mesh = _pair(best(file, x, dims), best(file, y, dims), variable)
+        if mesh is not None and x == "X":
+            mesh = _georeferenced(mesh, variable, config)
         if mesh is not None:
             return mesh
     return None
@@ -176,7 +181,7 @@ def _varies(axis: Variable) -> bool:
 
 
 def _pair(x: Variable | None, y: Variable | None, variable: Variable) -> Mesh | None:
-    if x is None or y is None or len(space_dims(x)) != len(space_dims(y)):
+    if x is None or y is None:
         return None
     if len(space_dims(x)) == 1 and space_dims(x) == space_dims(y):
         raise BadInput(

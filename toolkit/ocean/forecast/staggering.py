@@ -136,6 +136,8 @@ def tracer_grids(
             yield seating(mesh, mesh.x)
     if of_u and of_v and (layout := _between(of_u, of_v)):
         yield Seating(layout, None, u, files, config)
+    elif of_u and of_v:
+        raise different_grids(u, v)
 
 
 def _between(of_u: Mesh, of_v: Mesh) -> Layout | None:
