@@ -10,7 +10,7 @@ from torch import Tensor
 
 from toolkit.learning.episodes import State
 from toolkit.sampling.charts import LAND
-from toolkit.sampling.environment import SamplingEnv
+from toolkit.sampling.environment import TRACK, SamplingEnv
 
 Pilot = Callable[[State], tuple[Tensor, Tensor]]
 """From a state to the wanted heading and depth setting, each (rows, platforms)."""
@@ -19,6 +19,8 @@ BASELINES = ("random", "smooth_random", "lawnmower")
 
 _SMOOTH_TURN = math.radians(30)
 _SMOOTH_DIVE = 0.25
+_LANE_GAP = 5
+"""The least distance between a lawnmower's lanes, in steps."""
 _WAYPOINTS_A_STEP = 4
 _MOST_WAYPOINTS = 4000
 _SWERVES = torch.tensor([0, *(side * k for k in range(1, 8) for side in (1, -1)), 8]) * math.pi / 8
@@ -28,7 +30,7 @@ _SWERVES = torch.tensor([0, *(side * k for k in range(1, 8) for side in (1, -1))
 def fly_baseline(
     name: str, like: SamplingEnv, draw: Tensor, chances: Sequence[np.random.Generator]
 ) -> State:
-    """Play a baseline with the seas and fleet of an environment, as `EpisodicEnv.play` does.
+    """Play a baseline with the seas and fleet of an environment, and return its `TRACK`.
 
     Args:
         name: One of `BASELINES`.
@@ -43,7 +45,7 @@ def fly_baseline(
     uniform = np.stack([chance.uniform(-1, 1, shape) for chance in chances], 1)
     pilots = {"random": _random, "smooth_random": _smooth_random, "lawnmower": _lawnmower}
     pilot = pilots[name](env, env.begin(draw), torch.tensor(uniform, dtype=torch.float32))
-    return env.play(lambda state: _steer(env, state, *pilot(state)), draw)
+    return env.play(lambda state: _steer(env, state, *pilot(state)), draw, TRACK)
 
 
 def _random(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
@@ -57,7 +59,7 @@ def _random(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
 
 
 def _smooth_random(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
-    """Random walks of the heading and of the level, which bounces off the surface and the bottom."""
+    """Random walks of the heading and of the level, which bounces off its limits."""
     turns, dives = (uniform * math.sqrt(3)).unbind(-1)
     walk = uniform[0, ..., 1] + _SMOOTH_DIVE * (dives.cumsum(0) - dives[0])
     settings = _bounce(walk + 1, 2) - 1
@@ -70,9 +72,11 @@ def _smooth_random(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
 
 
 def _lawnmower(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
-    """Parallel lanes, shared equally, at the level where the forecast's gradients are steepest.
+    """Parallel lanes, shared equally, flown as a sawtooth.
 
     A platform joins its share at the nearest point and mows towards the farther end, then back.
+    It measures by turns where the forecast's gradients are steepest in the lower half of the levels
+    and in the upper half.
     """
     charts, sea = env.charts, launch["sea"]
     start = torch.view_as_complex(launch["place"])
@@ -85,8 +89,10 @@ def _lawnmower(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
     away = (waypoints[:, None] - start[..., None]).abs()
     entry = away.where(owner.transpose(0, 1), math.inf).argmin(-1) - first
     onward = torch.where(2 * entry < share, 1, -1)
-    richest = torch.stack([worth.float().sum((0, 2, 3)).argmax() for worth in charts.worth])
-    setting = env.motion.setting_for(richest[sea])[:, None].expand(start.shape)
+    profile = torch.stack([worth.float().sum((0, 2, 3)) for worth in charts.worth])[sea]
+    upper = torch.arange(len(charts.depths)) < len(charts.depths) // 2
+    richest = torch.stack([profile * ~upper, profile * upper]).argmax(-1, keepdim=True)
+    settings = env.motion.setting_for(richest).expand(2, *start.shape)
     passed = torch.zeros_like(entry)
 
     def pilot(state: State) -> tuple[Tensor, Tensor]:
@@ -95,15 +101,15 @@ def _lawnmower(env: SamplingEnv, launch: State, uniform: Tensor) -> Pilot:
             index = first + _bounce(entry + onward * passed, share - 1)
             offset = waypoints.gather(1, index.clamp(max=lanes.shape[1] - 1)) - adrift
             passed.add_(offset.abs() < env.motion.stride)
-        return offset.angle(), setting
+        return offset.angle(), settings[state["steps"][0] % 2]
 
     return pilot
 
 
 def _lanes(env: SamplingEnv) -> Tensor:
-    """(waypoints,) places along lanes that fill the region, two footprints apart or a little more."""
+    """(waypoints,) places along lanes that fill the region."""
     size, stride = env.charts.extent, env.motion.stride
-    lanes = max(1, int(size.imag / (2 * env.radius)))
+    lanes = max(1, int(size.imag / (_LANE_GAP * stride)))
     gap = size.imag / lanes
     inset = min(gap / 2, size.real / 4)
     ends = np.tile([inset, size.real - inset, size.real - inset, inset], lanes)[: 2 * lanes]

@@ -90,8 +90,8 @@ class Charts:
         return self.floor[sea].flatten(1).gather(1, node).view_as(x).masked_fill_(outside, LAND)
 
     def position(self, place: Tensor) -> Array:
-        """(..., 2) longitude and latitude of places."""
-        return self.grid.position(torch.view_as_real(place).cpu().numpy() / self.spacing)
+        """(..., 2) longitude and latitude of (..., 2) places, given as their two parts."""
+        return self.grid.position(place.cpu().numpy() / self.spacing)
 
 
 @lru_cache(maxsize=3)
@@ -195,7 +195,7 @@ def _place_of(start: LatLon, chart: Charts) -> Tensor:
     if chart.floor_at(torch.tensor([0]), place[None]) != LAND:
         return place[0]
     water = chart.launch.flatten()
-    lon, lat = chart.position(water[(water - place).abs().argmin()])
+    lon, lat = chart.position(torch.view_as_real(water[(water - place).abs().argmin()]))
     raise BadInput(
         f"the start {start} is on land, or too near it or the forecast's edge for a survey on "
         f"cells of {format_length(chart.spacing[0])}: start in open water, as at {LatLon(lat, lon)}"

@@ -10,17 +10,20 @@ from torchrl.data import Bounded
 from toolkit.learning.episodes import EpisodicEnv, State
 from toolkit.sampling.charts import LAUNCHES, Charts
 from toolkit.sampling.motion import Motion
-from toolkit.sampling.rewards import crowding, footprints, harvest
+from toolkit.sampling.rewards import Coverage, crowding
 from toolkit.sampling.senses import Senses
 from toolkit.settings.sampling import SamplingConfig
+
+TRACK = ("place", "depth", "blocked", "return")
+"""The entries of played episodes that are needed to score and draw them."""
 
 
 class SamplingEnv(EpisodicEnv):
     """A fleet that measures temperature where the forecast's gradients are steep.
 
     The action is (turn, depth or pitch, throttle) for each platform in turn, each in [−1, 1].
-    A positive turn is to port. The reward is the mean over the platforms, so its size does not
-    depend on theirs. An episode ends after `config.steps` steps, and only then.
+    A positive turn is to port. The fleet's reward is divided by √platforms, which keeps it near
+    one for any fleet. An episode ends after `config.steps` steps, and only then.
 
     Beside "observation", the state holds for each platform "place" and "drift" (x and y, m),
     "depth", "heading", "range" (m left) and "blocked"; and for the fleet "sea" and "covered".
@@ -40,17 +43,9 @@ class SamplingEnv(EpisodicEnv):
         self.config, self.platforms = config, platforms
         self.charts = charts.to(self.device)
         self.motion = Motion(self.charts, config.platform)
-        self._x, self._y = (
-            torch.arange(count, device=self.device) * spacing
-            for count, spacing in zip(charts.grid.shape[::-1], charts.spacing, strict=True)
-        )
-        self._senses = Senses(self.motion, config, self._x, self._y)
+        self._coverage = Coverage(self.charts, config.reward, self.motion.stride)
+        self._senses = Senses(self.motion, self._coverage, config)
         self._fan = torch.arange(platforms, device=self.device) * (2 * math.pi / platforms)
-        self.radius = max(config.reward.footprint * self.motion.stride, max(charts.spacing))
-        """Of a measurement's footprint, m."""
-        # A full step into fresh water covers this many nodes, and so pays their mean worth.
-        swath = self.motion.stride * self.radius * math.sqrt(2 * math.pi)
-        self._nodes_a_step = swath / math.prod(charts.spacing)
         self.declare(Bounded(-1.0, 1.0, (3 * platforms,)))
 
     def begin(self, draw: Tensor) -> State:
@@ -65,7 +60,7 @@ class SamplingEnv(EpisodicEnv):
             "depth": torch.full_like(heading, self.motion.shallowest),
             "range": torch.full_like(heading, self.config.platform.endurance),
             "blocked": torch.zeros_like(heading, dtype=torch.bool),
-            "covered": footprints(place, self._x, self._y, self.radius).amax(1),
+            "covered": self._coverage.at_launch(place),
         }
         return self._sensed(state, torch.zeros_like(draw), torch.zeros_like(heading))
 
@@ -84,8 +79,8 @@ class SamplingEnv(EpisodicEnv):
             distance=distance,
         )
         level = self.motion.level(leg.depth)
-        footprint = footprints(leg.place, self._x, self._y, self.radius)
-        covered, pay = harvest(state["covered"], footprint, self._worth(sea, frame, level))
+        worth = self._coverage.worth[sea, frame]
+        covered, pay = self._coverage.harvest(state["covered"], worth, leg.place, level)
 
         weights, stride = self.config.reward, self.motion.stride
         crowded = crowding(leg.place, weights.separation * stride)
@@ -103,7 +98,7 @@ class SamplingEnv(EpisodicEnv):
             "blocked": leg.blocked,
             "covered": covered,
         }
-        reward = pay / (self._nodes_a_step * self.platforms) - penalty.mean(1)
+        reward = (pay - penalty.sum(1)) / math.sqrt(self.platforms)
         return self._sensed(after, frame, level), reward, frame == self.max_steps
 
     def _orders(self, state: State, action: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -120,18 +115,8 @@ class SamplingEnv(EpisodicEnv):
         full_pitch = min(math.asin(min(column, 1)), math.radians(platform.max_pitch))
         return heading, state["depth"] + distance * (vertical * full_pitch).sin(), distance
 
-    def _worth(self, sea: Tensor, frame: Tensor, level: Tensor) -> Tensor:
-        """(rows, platforms, grid rows, grid columns) worth, linear between levels."""
-        maps, levels = self.charts.worth.flatten(0, 2), len(self.charts.depths)
-        top = ((sea * (self.max_steps + 1) + frame) * levels)[:, None]
-        above, below = (
-            maps.index_select(0, (top + whole.long()).flatten()).float()
-            for whole in (level.floor(), level.ceil())
-        )
-        return above.lerp_(below, level.frac().view(-1, 1, 1)).unflatten(0, level.shape)
-
     def _sensed(self, state: State, frame: Tensor, level: Tensor) -> State:
-        """The state with the coming step's drift, taken from the nearest node, and the observation."""
+        """The state with the observation, and the coming step's drift at the nearest node."""
         node = self.charts.node(torch.view_as_complex(state["place"]))
         at = (state["sea"][:, None], frame[:, None], level.round().long(), *node)
         state = state | {"drift": self.charts.current[at].float() * self.charts.step_seconds}

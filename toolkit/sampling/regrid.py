@@ -9,7 +9,7 @@ from pyproj import Proj
 
 from toolkit.errors import BadInput
 from toolkit.ocean.field import Field
-from toolkit.ocean.grid import EARTH_RADIUS, Array, Grid, bilinear
+from toolkit.ocean.grid import EARTH_RADIUS, Array, Grid, bilinear, wrap_degrees
 from toolkit.sampling.twin import water_column
 from toolkit.settings.notation import LatLon
 
@@ -79,7 +79,7 @@ def _plane(
     if len(nodes) < 9:
         raise BadInput(
             f"the forecast has temperatures at {len(nodes)} places within the platforms' reach of "
-            f"{reach / 1000:,.0f} km, too few to survey: give a start in open water, or a finer file"
+            f"{reach / 1000:,.0f} km, too few to survey: start in open water, or use a finer file"
         )
     low, size = nodes.min(0), np.ptp(nodes, axis=0)
     cell = float(size.max()) / MAX_NODES
@@ -88,7 +88,7 @@ def _plane(
 
     def positions(x: Array, y: Array) -> tuple[Array, Array]:
         lon, lat = project(*np.meshgrid(x, y), inverse=True)
-        return anchors[0, 0] + (lon - anchors[0, 0] + 180) % 360 - 180, lat
+        return anchors[0, 0] + wrap_degrees(lon - anchors[0, 0]), lat
 
     grid = Grid(*positions(edges[0][:-1] + cell / 2, edges[1][:-1] + cell / 2), geographic=True)
     return grid, np.stack(positions(*edges), -1), cell

@@ -26,7 +26,7 @@ class Survey:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SamplingResult:
-    """A policy's scores beside the baselines', on the same oceans, starts and measurement errors."""
+    """A policy's scores and the baselines', with the same oceans, starts and sensor noise."""
 
     per_ocean: dict[str, Array]
     """(episodes,) values of `return`, `collisions` (a platform), `rmse` and `rmse_prior` (°C), and

@@ -8,50 +8,40 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import adaptive_avg_pool1d, adaptive_avg_pool2d, grid_sample
+from torch.nn.functional import adaptive_avg_pool2d, grid_sample
 
 from toolkit.learning.episodes import State
 from toolkit.sampling.charts import LAND
 from toolkit.sampling.motion import Motion
-from toolkit.sampling.rewards import nearest_neighbour
+from toolkit.sampling.rewards import Coverage, nearest_neighbour
 from toolkit.settings.sampling import SamplingConfig
 
 _AHEAD = (-90, -45, 0, 45, 90)
 _AROUND = (-135, *_AHEAD, 135, 180)
-_BANDS = 4
-_FAR_BLUR = 2.5
 
 
 class Senses:
     """Turns a state into an observation."""
 
-    def __init__(self, motion: Motion, config: SamplingConfig, x: Tensor, y: Tensor) -> None:
-        """`x` and `y` are the coordinates of the columns and the rows, m."""
-        self.motion, self.config = motion, config
+    def __init__(self, motion: Motion, coverage: Coverage, config: SamplingConfig) -> None:
+        self.motion, self.coverage, self.config = motion, coverage, config
         self.charts = charts = motion.charts
+        x, y = coverage.x, coverage.y
 
-        def fan(degrees: Sequence[float], steps: Sequence[float]) -> Tensor:
-            angle, length = x.new_tensor(degrees).deg2rad()[:, None], x.new_tensor(steps)
-            return torch.polar(length * motion.stride, angle)
+        def fan(degrees: Sequence[float], lengths: Sequence[float], unit: float) -> Tensor:
+            angle = x.new_tensor(degrees).deg2rad()[:, None]
+            return torch.polar(x.new_tensor(lengths) * unit, angle)
 
         def blur(axis: Tensor) -> Tensor:
-            width = _FAR_BLUR * motion.stride
-            return (-0.5 * ((axis - axis[:, None]) / width).square()).clamp(min=-20).softmax(1)
+            apart = (axis - axis[:, None]) / coverage.radius
+            return (-apart.square()).clamp(min=-20).softmax(1)
 
-        self._near = fan(_AHEAD, (2.5, 5)).T.flatten()
-        self._far = fan(_AROUND, (8,)).flatten()
-        self._rays = fan(_AHEAD, (0.75, 1.5, 2.25, 3))
-        side = (
-            torch.arange(config.window, device=x.device) - (config.window - 1) / 2
-        ) * motion.stride
-        self._window = (side[:, None] + 1j * side).flatten()
+        self._near = fan(_AHEAD, (1,), coverage.radius).flatten()
+        self._far = fan(_AROUND, (2.25,), coverage.radius).flatten()
+        self._rays = fan(_AHEAD, (0.75, 1.5, 2.25, 3), motion.stride)
+        side = torch.arange(config.window, device=x.device) - (config.window - 1) / 2
+        self._window = (side[:, None] + 1j * side).flatten() * motion.stride
         self._blur_x, self._blur_y = blur(x), blur(y)
-
-        levels = torch.eye(len(charts.depths), device=x.device)
-        bands = adaptive_avg_pool1d(levels, _BANDS).T
-        self._bands = torch.stack(
-            [(bands @ worth.flatten(2).float()).half() for worth in charts.worth]
-        ).unflatten(3, charts.grid.shape)
         if config.overview:
             columns = [self._coarse(fields.float().mean(1)) for fields in charts.fields]
             self._global_fields = torch.stack(columns)
@@ -87,18 +77,18 @@ class Senses:
         if not self.config.overview:
             return torch.cat(features, -1).flatten(1)
         features += [self._unit_square(place), torch.view_as_real(forward)]
-        cover = self._coarse(state["covered"][:, None])
+        cover = self._coarse(state["covered"].mean(1, keepdim=True))
         shared = [self._global_fields[sea, frame], self._obstacles[sea], cover]
         return torch.cat([torch.cat(features, -1).flatten(1), *shared], -1)
 
     def _worth_left(self, state: State, frame: Tensor, here: Tensor, turn: Tensor) -> list[Tensor]:
-        """Unpaid worth: at its best depth nearby and far off, and by depth just ahead."""
-        left = self._bands[state["sea"], frame].float().mul_(1 - state["covered"][:, None])
+        """Unpaid worth: nearby and far off by direction, and one step ahead by layer."""
+        worth, cover = self.coverage.worth[state["sea"], frame], state["covered"]
+        left = (worth * (1 - cover)).mean(1, keepdim=True)
         near = self._sample(left, here + turn * self._near)
-        wide = self._blur_y @ left.amax(1, keepdim=True) @ self._blur_x.T
-        far = self._sample(wide, here + turn * self._far)
-        by_depth = near[..., 1 : len(_AHEAD) - 1].mean(-1).movedim(1, -1)
-        return [near.amax(1) - 0.5, far[:, 0] - 0.5, 2 * (by_depth - by_depth.mean(-1, True))]
+        far = self._sample(self._blur_y @ left @ self._blur_x.T, here + turn * self._far)
+        offer = self.coverage.offer(cover, worth, (here + turn * self.motion.stride)[..., 0])
+        return [3 * near[:, 0] - 1, 3 * far[:, 0] - 0.5, offer.sqrt() - 1]
 
     def _pointers(self, state: State, place: Tensor) -> Tensor:
         """(rows, platforms, 3) the current, the region's middle and the nearest platform."""

@@ -16,7 +16,7 @@ from toolkit.ocean.field import Field
 from toolkit.ocean.grid import Array
 from toolkit.sampling.baselines import BASELINES, fly_baseline
 from toolkit.sampling.charts import Charts, built_in_charts, forecast_chart
-from toolkit.sampling.environment import SamplingEnv
+from toolkit.sampling.environment import TRACK, SamplingEnv
 from toolkit.sampling.results import SamplingResult, Survey
 from toolkit.sampling.twin import Sites, TwinExperiment, water_column
 from toolkit.settings.notation import LatLon, format_duration, format_time
@@ -70,20 +70,19 @@ class SamplingTask:
     def make_env(
         self, seeds: Sequence[int], envs: int, device: torch.device | str = "cpu"
     ) -> SamplingEnv:
-        """`envs` fleets for each seed, on the training oceans. Environments share their tables."""
+        """`envs` fleets for each seed, on the training oceans, whose tables are built once."""
         charts = self._charts("training", self.config.training_oceans)
         return SamplingEnv(
             charts, self.config, self.platforms, seeds=seeds, envs=envs, device=device
         )
 
-    @torch.no_grad()
     def validate(self, policy: Policy, copies: int = 1) -> Tensor:
         """(copies × validation_oceans,) returns, of the same episodes at every call.
 
         With `copies`, the policy gets that many equal groups of rows: one for each of its members.
         """
         draw = torch.arange(self.config.validation_oceans).repeat(copies)
-        return self._validation_env.play(policy, draw)["return"][-1]
+        return self._validation_env.play(policy, draw, ["return"])["return"][-1]
 
     def evaluate(
         self, policy: Policy, episodes: int | None = None, split: Split = "test"
@@ -91,7 +90,6 @@ class SamplingTask:
         """Fly one survey in each of `episodes` oceans, and score it by the twin experiment."""
         return self.evaluate_all([policy], episodes, split)[0]
 
-    @torch.no_grad()
     def evaluate_all(
         self, policies: Sequence[Policy], episodes: int | None = None, split: Split = "test"
     ) -> list[SamplingResult]:
@@ -102,8 +100,8 @@ class SamplingTask:
         env = SamplingEnv(self._charts(split, episodes), self.config, self.platforms)
         draw, chances = torch.arange(episodes), [seed.chance("baselines") for seed in seeds]
         names = [n for n in BASELINES for _ in range(1 if n == "lawnmower" else RANDOM_TRACKS)]
-        flights = [_logged(fly_baseline(name, env, draw, chances)) for name in names]
-        flights += [_logged(env.play(policy, draw)) for policy in policies]
+        flights = [fly_baseline(name, env, draw, chances) for name in names]
+        flights += [env.play(policy, draw, TRACK) for policy in policies]
 
         prior, errors = self._errors(env.charts, flights, seeds)
         returns = np.array([flight["return"][-1].numpy() for flight in flights], float)
@@ -133,7 +131,7 @@ class SamplingTask:
             raise BadInput("sampling needs a forecast of temperature on latitudes and longitudes")
         if len(starts) not in (0, 1, self.platforms):
             raise BadInput(
-                f"{len(starts)} starts for {self.platforms} platforms: give one for all, or one each"
+                f"{len(starts)} starts for a fleet of {self.platforms}: give one, or one each"
             )
         members = len(forecast.temperature)
         self._believed = members - members // LEAST_MEMBERS
@@ -192,12 +190,6 @@ def _launch_second(forecast: Field, depart: datetime | None) -> float:
             f"depart from {span[0]} and before {span[1]}"
         )
     return second
-
-
-def _logged(history: State) -> State:
-    """What scoring needs of some played episodes, with the places as complex numbers."""
-    kept = {key: history[key] for key in ("depth", "blocked", "return")}
-    return kept | {"place": torch.view_as_complex(history["place"])}
 
 
 def _first(charts: Charts, flight: State) -> Survey:

@@ -1,4 +1,4 @@
-"""The twin experiment: measure a known truth along a plan, assimilate, and see what error is left."""
+"""The twin experiment: measure a known truth along a plan, assimilate, and score the result."""
 
 import itertools
 from typing import NamedTuple

@@ -44,12 +44,14 @@ class PlatformConfig:
 class RewardConfig:
     """Equation 15 of the paper: gradients sampled, less penalties. Lengths are in full steps."""
 
-    space_weight: float = 0.5
+    space_weight: float = 0.75
     """Weight of the horizontal temperature gradient, after RankGauss."""
-    time_weight: float = 0.5
+    time_weight: float = 0.25
     """Weight of the rate of change of temperature, after RankGauss."""
-    footprint: float = 2.0
+    footprint: float = 4.0
     """Standard deviation of the patch of sea that one measurement uses up, in steps."""
+    footprint_depth: float = 0.3
+    """The same in the vertical, as a share of the forecast's levels."""
     collision: float = 1.0
     """Penalty for a step cut short by land, the sea bed or the region's edge."""
     exhaustion: float = 1.0
@@ -65,6 +67,7 @@ class RewardConfig:
         for name in ("space_weight", "time_weight", "collision", "exhaustion", "crowding"):
             require_range(name, getattr(self, name), 0)
         require_range("footprint", self.footprint, 0, above=True)
+        require_range("footprint_depth", self.footprint_depth, 0, above=True)
         require_range("separation", self.separation, 0, above=True)
         require_range("dispersal", self.dispersal, 0)
 
