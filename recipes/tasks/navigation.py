@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from toolkit.export.run_picture import draw_tracks
+from toolkit.export.sketch import sketch
 from toolkit.learning.callbacks import Policy
 from toolkit.navigation.environment import NavigationEnv
 from toolkit.navigation.scenario import Scenario, load_scenario
@@ -58,6 +59,14 @@ class NavigationTask(Task):
 
     def validate(self, policy: Policy, actors: int) -> dict[str, torch.Tensor]:
         return self.trials.validate(policy, actors)
+
+    def sketch(self, policy: Policy) -> dict[str, Any]:
+        scenario, field = self.scenario, self.scenario.field
+        current = field.current_at(np.stack([field.grid.x, field.grid.y], -1), scenario.depart)
+        shade = np.where(field.land, np.nan, np.linalg.norm(current, axis=-1))
+        tracks = {"optimum": scenario.optimum.positions, "policy": self.trials.track(policy)}
+        marks = {"start": scenario.start, "goal": scenario.goal}
+        return sketch(field.grid, shade, "current, m/s", tracks, marks, current)
 
     def judge(self, policy: Policy, episodes: int | None) -> Verdict:
         scenario, episodes = self.scenario, episodes or EPISODES

@@ -3,12 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from toolkit.errors import BadInput, NoRoute, Refusal
+from toolkit.errors import BadInput, NoRoute, Refusal, Stopped
 
 if TYPE_CHECKING:
     from toolkit.api.evaluation import evaluate
     from toolkit.api.inspection import inspect
     from toolkit.api.oceans import ocean
+    from toolkit.api.reporting import report
     from toolkit.api.routing import route
     from toolkit.api.studies import study
     from toolkit.api.training import recipe, resume
@@ -18,6 +19,7 @@ _HOMES = {
     "inspect": "inspection",
     "ocean": "oceans",
     "recipe": "training",
+    "report": "reporting",
     "resume": "training",
     "route": "routing",
     "study": "studies",
@@ -26,10 +28,12 @@ __all__ = [
     "BadInput",
     "NoRoute",
     "Refusal",
+    "Stopped",
     "evaluate",
     "inspect",
     "ocean",
     "recipe",
+    "report",
     "resume",
     "route",
     "study",

@@ -82,6 +82,11 @@ class Trials:
             "jittered_success_rate": success[:, 1:].mean(1),
         }
 
+    def track(self, policy: Policy) -> Array:
+        """(steps + 1, 2) positions of a policy on the passage itself."""
+        played = self._validation_env.play(policy, torch.zeros(1, dtype=torch.long), ["position"])
+        return self.scenario.field.grid.position(played["position"][:, 0].numpy())
+
     def of_policy(self, policy: Policy, episodes: int) -> Trial:
         """Try a policy."""
         return self._trial(lambda _: policy, episodes, self.free_headings)

@@ -105,10 +105,8 @@ def _one_seed(value: Any, seed: int, seeds: int, key: str = "", by_member: bool 
 
 
 def write_policy(path: Path, layers: Layers, about: Mapping[str, Any]) -> None:
-    """Write one actor as `layers.N.weight` (inputs, outputs) and `layers.N.bias` (outputs,)."""
-    tensors = {}
-    for depth, (weight, bias) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
-        tensors |= {f"layers.{depth}.weight": weight[0], f"layers.{depth}.bias": bias[0, 0]}
+    """Write one member's acting network as `layers.0`, `layers.1`, ... in the network's order."""
+    tensors = {f"layers.{index}": layer[0] for index, layer in enumerate(layers)}
     # As one entry, since safetensors writes several in an order that changes from run to run.
     metadata = {"toolkit": json.dumps({"format": FORMAT, **about})}
     with replacing(path) as draft:
@@ -116,21 +114,18 @@ def write_policy(path: Path, layers: Layers, about: Mapping[str, Any]) -> None:
 
 
 def read_policy(path: Path) -> Layers:
-    """The actor that `write_policy` was given."""
+    """The network that `write_policy` was given."""
     if not path.exists():
         raise BadInput(f"{path.parent} has no policy yet: `toolkit resume` it first")
     try:
         with safe_open(path, "pt") as file:
             require_format(json.loads((file.metadata() or {})["toolkit"])["format"], path)
-            layers = []
-            for depth in range(len(file.keys()) // 2):
-                layers.append(file.get_tensor(f"layers.{depth}.weight")[None])
-                layers.append(file.get_tensor(f"layers.{depth}.bias")[None, None])
+            return [file.get_tensor(f"layers.{index}")[None] for index in range(len(file.keys()))]
     except (SafetensorError, KeyError, OSError, json.JSONDecodeError):
         raise BadInput(
-            f"{path} is damaged or is not a policy of this toolkit: `toolkit resume` writes it anew"
+            f"{path} is damaged or is not a policy of this toolkit: "
+            "delete it, and `toolkit resume` writes it anew"
         ) from None
-    return layers
 
 
 def require_fit(path: Path, layers: Layers, expected: Layers) -> None:

@@ -73,6 +73,10 @@ class RunFolder:
         return self.path / "result.png"
 
     @property
+    def live(self) -> Path:
+        return self.path / "live.json"
+
+    @property
     def lock(self) -> Path:
         return self.path / ".lock"
 

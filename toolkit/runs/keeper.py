@@ -1,5 +1,6 @@
 """The callback that keeps a run safe: metrics, checkpoints, and a clean stop on a signal."""
 
+import json
 import signal
 import threading
 import time
@@ -11,12 +12,13 @@ import torch
 from lightning.pytorch import Callback, Trainer
 
 from toolkit.errors import Refusal, Stopped
-from toolkit.learning.callbacks import Champion
-from toolkit.learning.experience import Experience
+from toolkit.files import write_text
+from toolkit.learning.callbacks import Champion, greedy_policy
 from toolkit.runs.checkpoints import write_policy
 from toolkit.runs.config import FORMAT, as_plain
-from toolkit.runs.folder import RunFolder
+from toolkit.runs.folder import RunFolder, json_ready
 from toolkit.runs.mirror import Mirror
+from toolkit.runs.task import Task
 from toolkit.settings.run import RunConfig
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -50,8 +52,9 @@ def handle_signals(handler: Any) -> None:
 class Keeper(Callback):
     """It comes after the callbacks that add records or change the state."""
 
-    def __init__(self, runs: Sequence[Run], experience: Experience, champion: Champion) -> None:
-        self.runs, self.experience, self.champion = runs, experience, champion
+    def __init__(self, runs: Sequence[Run], task: Task, champion: Champion) -> None:
+        self.runs, self.task, self.champion = runs, task, champion
+        self.experience = champion.experience
         self.circumstances: dict[str, Any] = {}
         self.signal = 0
         """The signal that has stopped training on any rank."""
@@ -150,10 +153,14 @@ class Keeper(Callback):
                 self.save_result(seed, run.folder)
 
     def save_result(self, seed: int, folder: RunFolder) -> None:
-        """Write a seed's champion and the counters."""
+        """Write a seed's champion, a sketch of what it does, and the counters."""
         config, chosen_at = self.runs[seed].config, self.champion.best[seed]["env_steps"]
         about = {"recipe": config.recipe, "task": config.task, "env_steps": chosen_at}
-        write_policy(folder.policy, self.champion.layers(seed), about)
+        layers = self.champion.layers(seed)
+        write_policy(folder.policy, layers, about)
+        if live := self.task.sketch(greedy_policy(self.experience.agent, layers)):
+            live["env_steps"] = self.experience.env_steps
+            write_text(folder.live, json.dumps(json_ready(live)))
         folder.update_summary(
             env_steps=self.experience.env_steps,
             updates=self.experience.updates,

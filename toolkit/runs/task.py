@@ -61,6 +61,10 @@ class Task(ABC):
     def judge(self, policy: "Policy", episodes: int | None) -> Verdict:
         """Score one actor on episodes that neither training nor validation has seen."""
 
+    def sketch(self, policy: "Policy") -> dict[str, Any] | None:
+        """One quick episode for the dashboard's map; see `toolkit.export.sketch`."""
+        return None
+
     @property
     def settled(self) -> dict[str, Any]:
         """Settings that were left open and have now been chosen, for the run's config."""

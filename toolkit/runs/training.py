@@ -1,7 +1,9 @@
 """One training from start to verdict, for one seed or several stacked, new or resumed."""
 
 import logging
+import os
 import signal
+import socket
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
@@ -96,7 +98,7 @@ class Training:
         )
         self.champion = Champion(experience, task.validate, config.validations)
         self.runs = [Run(replace(config, seed=seed), None) for seed in seeds]
-        self.keeper = Keeper(self.runs, experience, self.champion)
+        self.keeper = Keeper(self.runs, task, self.champion)
         self.keeper.circumstances = hardware.circumstances(config, self.trainer)
         ours: list[Callback] = [Bookkeeper(experience), self.champion, self.keeper]
         if config.evolution:
@@ -172,6 +174,8 @@ class Training:
             id=run_id,
             status="running",
             error=None,
+            pid=os.getpid(),
+            host=socket.gethostname(),
             **zeros,
             evaluation=None,
             circumstances=self.keeper.circumstances,

@@ -1,0 +1,77 @@
+"""The settings that SAC, DDPG and their evolutionary forms share, so that they compare fairly."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from toolkit.recipes.recipe import Recipe
+from toolkit.settings.evolution import EvolutionConfig
+from toolkit.settings.run import RunConfig
+from toolkit.settings.sampling import PAPER_SAMPLING
+
+DEFAULTS = RunConfig(task="sampling", steps=200_000, envs=40, validations=40)
+
+AGENT: dict[str, Any] = {
+    "hidden": (64, 64),
+    "batch_size": 128,
+    "updates_per_step": 0.125,
+    "discount": 0.9,
+    "target_rate": 0.01,
+    "final_rate_share": 0.1,
+    "clip_norm": 10.0,
+    "replay_size": 100_000,
+    "warmup_steps": 4000,
+}
+
+GYM = {
+    "steps": 20_000,
+    "envs": 8,
+    "validations": 10,
+    "agent.batch_size": 64,
+    "agent.updates_per_step": 1.0,
+    "agent.discount": 0.98,
+    "agent.final_rate_share": 1.0,
+    "agent.clip_norm": None,
+    "agent.warmup_steps": 1000,
+}
+
+NAVIGATION = {"steps": 300_000, "envs": 120, "agent.discount": 0.99}
+
+PAPER = {
+    "steps": 200_000,  # Its 10,000 episodes of 20 steps.
+    "agent": {
+        "batch_size": 64,
+        "replay_size": 10_000,
+        "discount": 0.9,
+        "learning_rate": 1e-3,
+        "final_rate_share": 1.0,
+        "clip_norm": 10.0,
+    },
+    "sampling": asdict(PAPER_SAMPLING),
+}
+
+_PAPER_EVOLUTION = {
+    "population": 7,
+    "rollouts": 3,
+    "ucb_coefficient": 0.9,
+    "elite_share": 0.2,
+    "crossover_chance": 0.01,
+    "mutation_chance": 0.2,
+    "back_transfer": False,
+}
+
+
+def evolving(plain: Recipe, summary: str) -> Recipe:
+    """A recipe with a population added to its learner."""
+    far_sighted = {"evolution.discounts": (0.9, 0.98, 0.99)}
+    # A generation is an episode for each of ten actors, so it takes more steps to get as many.
+    longer = {"steps": 60_000, "envs": 10, "agent.updates_per_step": 0.25}
+    return replace(
+        plain,
+        summary=summary,
+        defaults=replace(plain.defaults, evolution=EvolutionConfig()),
+        by_task={
+            "gym": {**plain.by_task["gym"], **far_sighted, **longer},
+            "navigation": {**plain.by_task["navigation"], **far_sighted},
+        },
+        presets={"paper": {**plain.presets["paper"], "envs": 10, "evolution": _PAPER_EVOLUTION}},
+    )
