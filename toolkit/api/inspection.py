@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -134,15 +135,14 @@ def _moment(forecast: Forecast, asked: datetime | None) -> datetime | None:
     return times[0]
 
 
-def _kinds(forecast: Forecast) -> list[dict[str, bool]]:
-    """The arguments that read each quantity held, on its own."""
-    held = {True: forecast.has_currents, False: forecast.has_temperature}
-    return [{"currents": kind, "temperature": not kind} for kind in held if held[kind]]
+def _kinds(forecast: Forecast) -> list[bool]:
+    """The values of `currents` that read each quantity held, on its own."""
+    return [True] * forecast.has_currents + [False] * forecast.has_temperature
 
 
 def _summarise(forecast: Forecast) -> Summary:
     catalog, grid = forecast.catalog, forecast.grid
-    fields = [forecast.overview(**kind) for kind in _kinds(forecast)]
+    fields = [forecast.overview(currents=kind) for kind in _kinds(forecast)]
     flow, heat = fields[0].current, fields[-1].temperature
     found = {
         "u": catalog.currents and catalog.currents.first.variable,
@@ -224,24 +224,20 @@ def _notes(fields: Sequence[Field]) -> list[str]:
 def _probe(forecast: Forecast, at: LatLon, time: datetime | None, depth: float | None) -> Probe:
     forecast.require_covers(at, "the position")
     fields, refusals, land = [], [], []
-    for kind in _kinds(forecast):
-        if (
-            kind["temperature"]
-            and time
-            and not forecast.catalog.temperature.covers(time.timestamp())
-        ):
+    for currents in _kinds(forecast):
+        if not currents and time and not forecast.catalog.temperature.covers(time.timestamp()):
             continue
+        read = partial(
+            forecast.read, around=[at], start=time, end=time, depth=depth, currents=currents
+        )
         try:
-            field = forecast.read(around=[at], start=time, end=time, depth=depth, **kind)
+            field = read()
         except NoSuchDepth as refusal:
             refusals.append(refusal)
             continue
         land.append(bool(field.land[_nearest(field, at)]))
-        if land[-1]:  # A tidal flat, or a radar's fringe, may still have a value at this time.
-            field = forecast.read(
-                around=[at], start=time, end=time, depth=depth, land_from="span", **kind
-            )
-        fields.append(field)
+        # A tidal flat, or a radar's fringe, may still have a value at this time.
+        fields.append(read(land_from="span") if land[-1] else field)
     if not fields:
         raise refusals[0]
     first, last = fields[0], fields[-1]
@@ -294,13 +290,13 @@ def _draw(
 
     from toolkit.export.chart import chart_position, draw_sea
 
-    field = forecast.overview(at=time, depth=depth, **_kinds(forecast)[0])
+    field = forecast.overview(at=time, depth=depth, currents=forecast.has_currents)
     figure = Figure(figsize=(9, 7), layout="constrained")
     axes = figure.subplots()
     draw_sea(axes, field, field.seconds_at(time))
     if at is not None:
         axes.plot(*chart_position(field, (at.lon, at.lat)), "o", color="crimson", mec="white")
-    details = [time and format_time(time), None if depth is None else f"{depth:g} m"]
+    details = [format_time(time) if time else None, None if depth is None else f"{depth:g} m"]
     axes.set_title(", ".join(filter(None, [forecast.catalog.title, *details])), parse_math=False)
     with replacing(path) as draft:
         figure.savefig(draft, dpi=130, bbox_inches="tight")

@@ -104,7 +104,7 @@ def _probe_rows(found: "Probe") -> Rows:
     )
     return [
         ("position", str(LatLon(found.lat, found.lon))),
-        ("time", found.time and format_time(found.time)),
+        ("time", format_time(found.time) if found.time else None),
         ("depth", "top level" if found.depth is None else f"{found.depth:g} m"),
         ("current", current),
         ("temperature", "none" if found.temperature is None else f"{found.temperature:.2f} °C"),

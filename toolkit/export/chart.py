@@ -1,6 +1,5 @@
 """The base map under every route and survey: land cells, current speed and arrows."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from toolkit.ocean.field import Field
-from toolkit.ocean.grid import Array
+from toolkit.ocean.grid import Array, wrap_degrees
 
 if TYPE_CHECKING:
     from matplotlib.collections import QuadMesh
@@ -37,6 +36,7 @@ def draw_sea(axes: Axes, field: Field, seconds: float, *, colorbar: bool = True)
     Draw on top of it at `chart_position`s.
     """
     corners = _cell_corners(field)
+    torn = _torn(field, corners)
     if field.current is not None:
         current = field.frame_at(field.surface_current, seconds)
         shade, label, colours = np.hypot(current[..., 0], current[..., 1]), "current, m/s", "GnBu"
@@ -48,14 +48,19 @@ def draw_sea(axes: Axes, field: Field, seconds: float, *, colorbar: bool = True)
     else:
         shade = None
     if shade is not None:
-        mesh = _fill(axes, corners, np.ma.masked_where(field.land, shade), colours)
+        mesh = _fill(axes, corners, np.ma.masked_where(field.land | torn, shade), colours)
         if limits:
             mesh.set_clim(*limits)
         if colorbar:
             axes.figure.colorbar(mesh, cax=axes.inset_axes((1.03, 0, 0.035, 1)), label=label)
     for cells, colour in ((field.ice, ICE), (field.land, LAND)):
         if cells is not None:
-            _fill(axes, corners, np.ma.masked_equal(cells, False), ListedColormap([colour]))
+            _fill(
+                axes,
+                corners,
+                np.ma.masked_where(~cells | torn, 1.0 * cells),
+                ListedColormap([colour]),
+            )
     _label_axes(axes, field)
 
 
@@ -65,18 +70,21 @@ def _cell_corners(field: Field) -> Array:
     return chart_position(field, field.grid.position(np.stack(np.meshgrid(columns, rows), -1)))
 
 
+def _torn(field: Field, corners: Array) -> NDArray[np.bool_]:
+    """The cells of a grid round a pole that lie on the chart's seam, and would be smeared."""
+    x = corners[..., 0]
+    width = np.ptp([x[1:, 1:], x[1:, :-1], x[:-1, 1:], x[:-1, :-1]], axis=0)
+    return np.asarray((width > 180) & field.grid.geographic)
+
+
 def _fill(
-    axes: Axes, corners: Array, values: NDArray[np.generic], colours: str | ListedColormap
+    axes: Axes, corners: Array, cells: NDArray[np.floating], colours: str | ListedColormap
 ) -> "QuadMesh":
     x, y = corners[..., 0], corners[..., 1]
-    # On a grid round a pole, the cells on the chart's seam would be smeared across it.
-    torn = np.ptp([x[1:, 1:], x[1:, :-1], x[:-1, 1:], x[:-1, :-1]], axis=0) > 180
-    torn &= bool(np.ptp(x, axis=0).any() and np.ptp(x) <= 360)
-    cells = np.ma.masked_where(torn, values.astype(float))
     return axes.pcolormesh(x, y, cells, cmap=colours, rasterized=True, zorder=0.5)
 
 
-def _draw_arrows(axes: Axes, field: Field, current: Array) -> None:
+def _draw_arrows(axes: Axes, field: Field, current: NDArray[np.floating]) -> None:
     stride = -(-max(field.grid.shape) // ARROWS_ACROSS)
     some = np.s_[stride // 2 :: stride, stride // 2 :: stride]
     nodes = np.stack([field.grid.x[some], field.grid.y[some]], -1)
@@ -84,7 +92,7 @@ def _draw_arrows(axes: Axes, field: Field, current: Array) -> None:
     at, flow = chart_position(field, nodes[wet]), current[some][wet]
     if flow.any():
         fast = np.percentile(np.hypot(*flow.T)[flow.any(-1)], 95)
-        scale = 1.1 * fast * ARROWS_ACROSS
+        scale = 1.1 * fast * max(max(field.grid.shape) / stride, 12)
         axes.quiver(*at.T, *flow.T, scale=scale, width=0.0022, color="#33475b", zorder=0.6)
 
 
@@ -96,12 +104,11 @@ def _label_axes(axes: Axes, field: Field) -> None:
     axes.set_aspect(1 / max(np.cos(np.radians(middle)), 0.1))
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(
-        FuncFormatter(lambda x, _: _degrees((x + 180) % 360 - 180, "EW"))
+        FuncFormatter(lambda x, _: _degrees(float(wrap_degrees(x)), "EW"))
     )
     axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: _degrees(y, "NS")))
 
 
-def _degrees(angle: float, hemispheres: Iterable[str]) -> str:
-    positive, negative = hemispheres
+def _degrees(angle: float, hemispheres: str) -> str:
     angle = round(angle, 6)
-    return f"{abs(angle):g}°{'' if angle % 180 == 0 else positive if angle > 0 else negative}"
+    return f"{abs(angle):g}°{'' if angle % 180 == 0 else hemispheres[int(angle < 0)]}"

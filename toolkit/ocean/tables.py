@@ -1,14 +1,15 @@
 """CSV tables as people save them: any delimiter, decimal commas, title rows, a row of units."""
 
 import csv
-import io
-import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from array import array
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from dateutil.parser import parse as parse_date
@@ -16,6 +17,9 @@ from dateutil.parser import parse as parse_date
 from toolkit.errors import BadInput
 from toolkit.ocean.grid import Array
 from toolkit.settings.notation import parse_position, parse_time
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 MOST_BYTES = 200_000_000
 PLACE_COLUMNS = {
@@ -28,6 +32,7 @@ PLACE_COLUMNS = {
 """The columns that say where and when, as patterns for `read_table`."""
 
 _TITLE_ROWS = 100
+_LONGEST_HEADER = 20_000
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _UNIT = (
     r"[(\[](.*)[)\]]|[_ ]((?:[cm]?m[_/ ]?s(?:-?1)?|kn(?:ots?)?|kts?|deg\w*|\W?[ck]|f|m|ft|utc))$"
@@ -41,7 +46,7 @@ class Table:
     """The wanted columns of a table, as text until they are asked for."""
 
     name: str
-    cells: dict[str, Sequence[str]]
+    cells: Mapping[str, Sequence[str]]
     units: dict[str, str]
     """For each column, the unit in its heading or in a row of units; empty if it has none."""
     lines: Sequence[int]
@@ -56,14 +61,7 @@ class Table:
 
     def numbers(self, column: str, *, blanks: bool = False) -> Array:
         """A column's numbers. Empty cells are NaN with `blanks`, and refused without."""
-        values = None
-        if "," not in self._decimal_marks:
-            try:
-                values = np.array(self.cells[column], float)
-            except ValueError:
-                values = None
-        if values is None:
-            values = self._parsed(column, lambda text: self._number(text, column))
+        values = self._parsed(column, lambda text: self._number(text, column))
         wrong = np.isinf(values) if blanks else ~np.isfinite(values)
         if wrong.any():
             raise self.refusal(int(wrong.argmax()), f"{column} has no value: fill it in")
@@ -73,10 +71,10 @@ class Table:
         """UTC seconds since 1970, from the column `time`, `date`, or both."""
         columns = [column for column in ("date", "time") if column in self]
         zone = " ".join(self.units[column] for column in columns).lower()
-        texts = [" ".join(row).strip() for row in zip(*map(self.cells.get, columns), strict=True)]
-        if len(columns) == 2 and len(self.cells["time"][0]) > 15:
-            texts = list(self.cells["time"])
-        dates = [found for text in set(texts) if (found := _NUMERIC_DATE.match(text))]
+        texts = self.cells[columns[-1]]
+        if len(columns) == 2 and not re.search(r"\d{4}[-/.]|[-/.]\d{4} ", texts[0]):
+            texts = [f"{day} {hour}" for day, hour in zip(self.cells["date"], texts, strict=True)]
+        dates = [found for text in set(texts) if (found := _NUMERIC_DATE.match(text.strip()))]
         firsts = {int(d[1]) > 12 for d in dates if max(int(d[1]), int(d[3])) > 12}
         day_first = firsts.pop() if len(firsts) == 1 else None
         zoned = not re.search(r"local|[+-]\d|\b(?!gmt)[a-z]{1,3}[sde]t\b", zone)
@@ -96,7 +94,7 @@ class Table:
     def _decimal_marks(self) -> set[str]:
         """The marks that the table uses for decimals, going by numbers that leave no doubt."""
         text = "\n".join(
-            "\n".join(c) for name, c in self.cells.items() if name not in ("time", "date")
+            "\n".join(set(c)) for name, c in self.cells.items() if name not in ("time", "date")
         )
         if "," not in text:
             return {"."}
@@ -108,7 +106,7 @@ class Table:
         text = text.replace("\u2212", "-").removeprefix("'")
         if text.lower() in _BLANKS:
             return np.nan
-        if re.fullmatch(_GROUPED, text) and self._decimal_marks != {text[-4]} and column == "depth":
+        if column == "depth" and re.fullmatch(_GROUPED, text) and self._decimal_marks != {text[-4]}:
             raise BadInput(
                 f"{column} {text} could be thousands or decimals: write it without grouping"
             )
@@ -140,15 +138,15 @@ def read_table(path: Path, columns: Mapping[str, str], required: Sequence[str]) 
                 f"{path} is past the limit of {MOST_BYTES // 10**6} MB for a table: "
                 "use NetCDF, or split it"
             )
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            for start in range(1, _TITLE_ROWS):
+                line = stream.readline(_LONGEST_HEADER).lstrip("#%")
+                for delimiter in ",;\t| " if "\0" not in line else "":
+                    header: list[str] = next(_rows([line], delimiter), [])
+                    if set(required) <= (found := _match(header, columns)).keys():
+                        return _body(path.name, _rows(stream, delimiter), header, found, start)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    stream = io.StringIO(text)
-    for start, line in enumerate(itertools.islice(stream, _TITLE_ROWS), start=1):
-        for delimiter in ",;\t| " if len(line) < 20_000 and "\0" not in line else "":
-            header = next(_rows([line.lstrip("#%")], delimiter), [])
-            if set(required) <= (found := _match(header, columns, path)).keys():
-                return _body(path, stream, delimiter, header, found, start)
     raise NoTable(
         f"{path} is no CSV table in UTF-8 with the columns {', '.join(required)}: check its header"
     )
@@ -158,7 +156,7 @@ class NoTable(BadInput):
     """A file has no header row with the columns that are needed."""
 
 
-def _rows(lines: "io.StringIO | list[str]", delimiter: str) -> "csv.Reader":
+def _rows(lines: Iterable[str], delimiter: str) -> "Reader":
     source = (line.strip() for line in lines) if delimiter == " " else lines
     return csv.reader(source, delimiter=delimiter, skipinitialspace=True)
 
@@ -166,12 +164,12 @@ def _rows(lines: "io.StringIO | list[str]", delimiter: str) -> "csv.Reader":
 def _split(heading: str) -> tuple[str, str]:
     """A heading's name in bare lower-case letters, and its unit."""
     heading = heading.strip().lower()
-    unit = re.search(_UNIT, heading)
-    name = heading[: unit.start()] if unit and len(heading) < 200 else heading
+    unit = re.search(_UNIT, heading) if len(heading) < 200 else None
+    name = heading[: unit.start()] if unit else heading
     return re.sub(r"[\W_]", "", name), (unit[1] or unit[2] or "") if unit else ""
 
 
-def _match(header: list[str], columns: Mapping[str, str], path: Path) -> dict[str, list[int]]:
+def _match(header: list[str], columns: Mapping[str, str]) -> dict[str, list[int]]:
     found: dict[str, list[int]] = {}
     for at, heading in enumerate(header):
         forms = _split(heading)[0], re.sub(r"[\W_]", "", heading.lower())
@@ -183,42 +181,38 @@ def _match(header: list[str], columns: Mapping[str, str], path: Path) -> dict[st
 
 
 def _body(
-    path: Path,
-    stream: io.StringIO,
-    delimiter: str,
-    header: list[str],
-    found: dict[str, list[int]],
-    start: int,
+    name: str, reader: "Reader", header: list[str], found: dict[str, list[int]], start: int
 ) -> Table:
-    for name, places in found.items():
+    """The rows under a header that stands on line `start`."""
+    for column, places in found.items():
         if len(places) > 1:
             rivals = " and ".join(header[at] for at in places)
-            raise BadInput(f"in {path.name}, both {rivals} could be {name}: rename or remove one")
+            raise BadInput(f"in {name}, both {rivals} could be {column}: rename or remove one")
+    places = [at for (at,) in found.values()]
     width = max(at for at, heading in enumerate(header) if heading.strip()) + 1
-    reader, rows, lines = _rows(stream, delimiter), [], []
+    cells: list[str] = []  # Row after row; interned, since positions and times repeat.
+    lines = array("l")
     try:
         for row in reader:
-            if not any(row) or row[0].startswith("#") or row == header or not "".join(row).strip():
+            if not "".join(row).strip() or row[0].startswith("#") or row == header:
                 continue
             if len(row) < width or any(row[len(header) :]):
-                raise BadInput(
-                    f"{path.name}, line {start + reader.line_num}: {len(row)} cells stand under "
-                    f"{width} headings; mend the row, and quote numbers with decimal commas"
+                raise csv.Error(
+                    f"{len(row)} cells stand under {width} headings; mend the row, and quote "
+                    "numbers with decimal commas"
                 )
-            rows.append(row)
+            cells += [sys.intern(row[at]) for at in places]
             lines.append(start + reader.line_num)
     except csv.Error as error:
-        raise BadInput(f"{path.name}, line {start + reader.line_num}: {error}") from None
-    units = {name: _split(header[at])[1] for name, (at,) in found.items()}
-    if rows and _is_unit_row([rows[0][at] for (at,) in found.values()]):
-        units = {name: units[name] or rows[0][at].strip(" ()[]") for name, (at,) in found.items()}
-        rows, lines = rows[1:], lines[1:]
-    if not rows:
-        raise BadInput(f"{path.name} has a header but no rows")
-    cells: dict[str, Sequence[str]] = {
-        name: [row[at] for row in rows] for name, (at,) in found.items()
-    }
-    return Table(path.name, cells, units, lines)
+        raise BadInput(f"{name}, line {start + reader.line_num}: {error}") from None
+    units = [_split(header[at])[1] for at in places]
+    if cells and _is_unit_row(first := cells[: len(places)]):
+        units = [unit or cell.strip(" ()[]") for unit, cell in zip(units, first, strict=True)]
+        del cells[: len(places)], lines[0]
+    if not cells:
+        raise BadInput(f"{name} has a header but no rows")
+    by_column = {column: cells[at :: len(places)] for at, column in enumerate(found)}
+    return Table(name, by_column, dict(zip(found, units, strict=True)), lines)
 
 
 def _is_unit_row(cells: list[str]) -> bool:

@@ -131,6 +131,16 @@ def pom_with_centres_only():
     return data.assign(dum=data.fsm, dvm=data.fsm)
 
 
+def mom_with_a_static_file():
+    data = two_dimensional(regular())
+    nominal = {
+        "X": ("X", LON - 30, {"units": "degrees_east", "long_name": "h point nominal longitude"}),
+        "Y": ("Y", LAT - 30, {"units": "degrees_north", "long_name": "h point nominal latitude"}),
+    }
+    data = data.rename(Longitude="geolon", Latitude="geolat").assign_coords(nominal)
+    return [data.drop_vars(["geolon", "geolat"]), data[["geolon", "geolat"]]]
+
+
 LAND = island((len(LAT), len(LON)))
 CONVENTIONS = {
     "copernicus": regular,
@@ -204,6 +214,7 @@ CONVENTIONS = {
     "nemo, unturned": lambda: nemo(angle=0),
     "nemo without land processors": nemo_without_land_processors,
     "mitgcm": mitgcm,
+    "mom with a static file": mom_with_a_static_file,
 }
 
 
@@ -236,6 +247,20 @@ def test_staggered_currents_alone_give_the_centres(tmp_path, files):
     assert field.current_at((10.1, 50.05), 0) == pytest.approx(
         sea(10.1, 50.05, 0, 20)[:2], abs=1e-3
     )
+
+
+@pytest.mark.parametrize("stride", [2, 3])
+@pytest.mark.parametrize("dropped", [[], ["temp", "lon_rho", "lat_rho", "mask_rho"]])
+def test_staggered_grid_thinned_on_download(tmp_path, stride, dropped):
+    data = roms().drop_vars(dropped)
+    data = data.isel(
+        {dim: slice(None, None, stride) for dim in data.dims if dim[:2] in ("xi", "et")}
+    )
+
+    found = inspect(save(tmp_path, data), at=(50.083, 10.137), depth=17)
+
+    # Each value comes from 2.5 km away, over which the current changes by 0.007 m/s.
+    assert (found.east, found.north) == pytest.approx(sea(10.137, 50.083, 0, 17)[:2], abs=0.01)
 
 
 def test_a_closed_face_counts_as_still_water(tmp_path):
@@ -344,3 +369,7 @@ def test_assumed_units_are_told(tmp_path):
 
     assert "m/s was assumed" in notes
     assert "°C was assumed" in notes
+
+
+def test_undeclared_fill_values_are_told(tmp_path):
+    assert "such as -999" in inspect(save(tmp_path, regular().fillna(-999))).notes[0]

@@ -233,6 +233,15 @@ def test_a_region_wholly_inland_of_zero_land_is_land(tmp_path):
     assert read(tmp_path, data, around=[LatLon(50, 9.3)]).land.all()
 
 
+def test_a_folder_of_many_files_leaves_none_open(tmp_path):
+    paths = save(tmp_path, *(regular(hours=[hour]) for hour in range(8)))
+
+    with open_forecast([tmp_path]) as forecast:
+        forecast.read()
+        for path in paths:
+            netCDF4.Dataset(path, "a").close()  # HDF5 refuses this while a reader holds the file.
+
+
 @pytest.fixture(scope="module")
 def huge(tmp_path_factory):
     """40 GB of currents on a 1/24° globe, of which only a patch near 50°N 10°E was ever written."""

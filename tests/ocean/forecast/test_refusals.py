@@ -48,6 +48,11 @@ FAULTS = {
         [regular()[["uo", "vo"]], regular(lon=LON + 9)[["thetao"]]],
         "different grids",
     ),
+    "another product": ([regular(), nemo()[1], nemo()[2]], "different grids"),
+    "cm/s that show only elsewhere": (
+        [regular() * xr.DataArray(np.where(LON > 10.8, 100, 4), dims="longitude")],
+        "no sea has",
+    ),
     "other levels": (
         [regular(), LATER.assign_coords(depth=[0, 5, 8, 9])],
         "different grids in depth",

@@ -11,6 +11,7 @@ import numpy as np
 from toolkit.errors import BadInput
 from toolkit.ocean.forecast import quantities
 from toolkit.ocean.forecast.clock import TIME_NAMES
+from toolkit.ocean.forecast.mesh import is_nominal
 from toolkit.ocean.forecast.series import Series
 from toolkit.ocean.forecast.staggering import Seat, Seating, different_grids, tracer_grids
 from toolkit.ocean.forecast.storage import File, Variable
@@ -44,7 +45,8 @@ class Catalog:
         self.variables = [
             v for file in files for v in file.variables.values() if v.numeric and len(v.dims) > 1
         ]
-        pair = quantities.choose_currents(self.variables, config)
+        pairs = quantities.current_pairs(self.variables, config)
+        pair = next(iter(pairs), None)
         self.temperature_names = quantities.temperature_names(self.variables, config)
         u, v = (self._named(name) for name in (pair.first, pair.second)) if pair else ([], [])
         heat = self._named(self.temperature_names[0]) if self.temperature_names else []
@@ -53,6 +55,16 @@ class Catalog:
         self._main_files = {variable.file for variable in u + v or heat}
         self._seating = self._find_grid(*(found[0] if found else None for found in (u, v, heat)))
         self.layout = self._seating.layout
+        if self._seating.mesh and is_nominal(self._seating.mesh.x):
+            self.notes.append(
+                "The coordinates are nominal: add the model's grid file if it is curved."
+            )
+        self._require_one_grid({variable.file for variable in u + v + heat})
+        if len(pairs) > 1:
+            choices = " or ".join(f"--u-var {each.first} --v-var {each.second}" for each in pairs)
+            raise BadInput(
+                f"more than one pair of variables could be the current: choose {choices}"
+            )
         self.currents = self._currents(u, v, pair.polar) if pair else None
         self.lead = self.currents.first if self.currents else self.temperature
         """The series that sets the forecast's times."""
@@ -120,14 +132,23 @@ class Catalog:
             "the projection of its x and y with --crs, such as EPSG:32633"
         )
 
+    def _require_one_grid(self, used: set[File]) -> None:
+        """Refuse the other files' currents and temperatures if elsewhere; else tell of them."""
+        rivals = {v.name: v for v in self.variables if v.file not in used and quantities.role(v)}
+        for rival in rivals.values():
+            if not self._seating.seat(rival, quantities.role(rival) or "centre"):
+                raise different_grids(self._seating.source, rival)
+        if rivals:
+            self.notes.append(f"Not used, from other files: {quantities.listed(rivals.values())}.")
+
     def _currents(self, u: list[Variable], v: list[Variable], polar: bool) -> Currents:
         first, second = (
             self._series(u, "u", CURRENT),
             self._series(v, "v", None if polar else CURRENT),
         )
         first.require_like(second)
-        turned = not polar and self._turned(first, first.seat.offset != second.seat.offset)
-        return Currents(first, second, polar, turned)
+        faced = first.seat.offset != second.seat.offset or first.seat.nudged
+        return Currents(first, second, polar, not polar and self._turned(first, faced))
 
     def _turned(self, u: Series, staggered: bool) -> bool:
         if self.layout.grid.rectilinear:

@@ -49,6 +49,7 @@ def find_clock(variable: Variable, free: list[str], config: ReaderConfig) -> Clo
     axes.sort(
         key=lambda v: (
             -v.size,
+            not set(v.dims) <= set(free),
             v.named(_NOT_VALID_TIME) or "reference" in v.text("standard_name"),
             " since " not in v.text("units"),
             v.dims != (v.name,),

@@ -23,6 +23,8 @@ _VALUES = {
 }
 _MOST_CELLS = 100_000_000
 
+_Axes = dict[str, tuple[Array, NDArray[np.intp], dict[str, str]]]
+
 
 def read_lattice(path: Path, config: ReaderConfig) -> xr.Dataset:
     """A row for each node and time, in any order. Nodes without a row, or a value, are land."""
@@ -61,11 +63,9 @@ def read_lattice(path: Path, config: ReaderConfig) -> xr.Dataset:
     )
 
 
-def _axes(
-    table: Table, config: ReaderConfig
-) -> dict[str, tuple[Array, NDArray[np.intp], dict[str, str]]]:
+def _axes(table: Table, config: ReaderConfig) -> _Axes:
     """For each axis its values, each row's index on it, and its attributes."""
-    axes = {}
+    axes: _Axes = {}
     if "member" in table:
         axes["member"] = (*np.unique(table.numbers("member"), return_inverse=True), {})
     if "time" in table or "date" in table:

@@ -113,7 +113,8 @@ def _is_vertical(axis: Variable) -> bool:
 def _unit(axis: Variable) -> float:
     """Metres in an axis's unit; zero if it only counts levels."""
     unit = axis.text("units")
-    if unit in ("dbar", "decibar", "decibars"):
+    # GrADS servers call every vertical axis millibar.
+    if unit in ("dbar", "decibar", "decibars") or axis.text("grads_dim") == "z":
         return 1.0
     if unit in ("", "1", "level", "layer", "none"):
         return float(not unit and axis.named(".*depth.*|z|rc|nav_lev"))
@@ -125,9 +126,9 @@ def _along(dim: str, axes: list[Variable], variable: Variable, files: Sequence[F
     # POM keeps the faces (z) and the centres (zz) of its layers on one dimension.
     axes.sort(key=lambda v: (not v.named("zz"), not variable.cites(v), v.name != dim))
     for axis in axes:
-        values = axis.read((dim, np.arange(count)), dtype=np.float64)
+        values: Array = axis.read((dim, np.arange(count)), dtype=np.float64)
         if _is_sigma(axis) and (abs(values[:-1]) <= 1).all():
-            return _following(axis, -abs(values), variable, files)
+            return _following(axis, -np.abs(values), variable, files)
         if _unit(axis):
             return _fixed(dim, values * _unit(axis))
     if dim.startswith("s_"):

@@ -62,7 +62,7 @@ class Mesh:
         axes = (self.dims[0], rows), (self.dims[1], columns)
         x, y = (self._scaled(v, v.read(*axes, dtype=np.float64)) for v in (self.x, self.y))
         if self.projection is not None:
-            x, y = self.projection.transform(*map(np.array, np.broadcast_arrays(x, y)))
+            x, y = self.projection.transform(x + 0 * y, y + 0 * x)
         if x.shape == y.shape:
             # NEMO writes 0 or -1 for both wherever a processor had only land.
             unset = (x == y) & ((x == 0) | (x == -1))
@@ -94,8 +94,9 @@ class Mesh:
     def _scaled(self, variable: Variable, values: Array) -> Array:
         if variable.text("units").startswith("rad"):
             return np.degrees(values)
-        if self.projection is not None and self.projection.source_crs.is_projected:
-            own_unit = self.projection.source_crs.axis_info[0].unit_conversion_factor
+        crs = self.projection.source_crs if self.projection else None
+        if crs is not None and crs.is_projected:
+            own_unit = crs.axis_info[0].unit_conversion_factor
             return values * metres(variable) / own_unit if variable.text("units") else values
         return values
 
@@ -131,14 +132,20 @@ def find_mesh(
         fitting.sort(key=lambda v: (not variable.cites(v), not v.named(_ROLES[role])))
         return next(filter(_varies, fitting), None)
 
-    # Beside two-dimensional coordinates, those of one dimension are only nominal.
+    nominal = None
     for file, (x, y), dims in itertools.product((variable.file, *files), _AXES, (2, 1)):
         mesh = _pair(best(file, x, dims), best(file, y, dims), variable)
         if mesh is not None and x == "X":
             mesh = _georeferenced(mesh, variable, config)
-        if mesh is not None:
+        if mesh is not None and not is_nominal(mesh.x):
             return mesh
-    return None
+        nominal = nominal or mesh
+    return nominal
+
+
+def is_nominal(axis: Variable) -> bool:
+    """Whether an axis only stands in for two-dimensional coordinates, as MOM's may."""
+    return "nominal" in axis.text("long_name")
 
 
 def centre_meshes(files: Iterable[File], config: ReaderConfig) -> Iterable[Mesh]:

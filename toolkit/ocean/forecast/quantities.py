@@ -78,10 +78,10 @@ def stated_vectors(variable: Variable) -> str | None:
     return "earth" if variable.named(r".*east.*|water_u|ugos|utotal|evel|ewct") else None
 
 
-def choose_currents(variables: Sequence[Variable], config: ReaderConfig) -> Pair | None:
-    """The best pair of variables. Equally good ones are refused by name."""
+def current_pairs(variables: Sequence[Variable], config: ReaderConfig) -> list[Pair]:
+    """The best candidates for the current."""
     if config.u_var and config.v_var:
-        return Pair(_require(config.u_var, variables), _require(config.v_var, variables))
+        return [Pair(_require(config.u_var, variables), _require(config.v_var, variables))]
     east, north = ([v for v in variables if _is_component(v, axis)] for axis in "uv")
     best = _best(east, _current_rank)
     if not best and not north:
@@ -98,10 +98,13 @@ def choose_currents(variables: Sequence[Variable], config: ReaderConfig) -> Pair
             f"{present} is one component of a current, and the {absent} one is missing: add the "
             "file that holds it, or name both with --u-var and --v-var"
         )
-    if len(pairs) > 1:
-        choices = " or ".join(f"--u-var {pair.first} --v-var {pair.second}" for pair in pairs)
-        raise BadInput(f"more than one pair of variables could be the current: choose {choices}")
-    return pairs[0]
+    return pairs
+
+
+def role(variable: Variable) -> str | None:
+    """Whether a variable could be u, v, or a temperature at the cells' centres."""
+    components = (axis for axis in "uv" if _is_component(variable, axis))
+    return next(components, "centre" if _is_temperature(variable) else None)
 
 
 def temperature_names(variables: Sequence[Variable], config: ReaderConfig) -> list[str]:
@@ -126,7 +129,7 @@ def is_bathymetry(variable: Variable) -> bool:
     """Whether a variable is the depth of the sea bed."""
     names = r"h|h0|depth|deptho|bathy(?:_?met(?:ry|er))?|(?:model|water|bottom)_depth|topo"
     flat = sum(variable.sizes[dim] > 1 for dim in space_dims(variable)) == 2
-    standard = variable.text("standard_name").startswith("sea_floor_depth")
+    standard = "sea_floor_depth" in variable.text("standard_name")
     return flat and (standard or (variable.named(names) and "thick" not in words(variable)))
 
 
@@ -167,14 +170,14 @@ def _is_temperature(variable: Variable) -> bool:
     return bool(described) or variable.named(_TEMPERATURES)
 
 
-def _speed_and_direction(variables: Sequence[Variable]) -> Pair | None:
+def _speed_and_direction(variables: Sequence[Variable]) -> list[Pair]:
     def find(word: str) -> str | None:
         pattern = rf"(?=.*(?:sea water|current)).*\b{word}\b.*|{word}"
         fits = (v for v in variables if not re.search(_NOT_A_CURRENT, words(v)))
         return next((v.name for v in fits if re.fullmatch(pattern, words(v))), None)
 
     speed, direction = find("(?:speed|magnitude)"), find("(?:direction|dir)")
-    return Pair(speed, direction, polar=True) if speed and direction else None
+    return [Pair(speed, direction, polar=True)] if speed and direction else []
 
 
 def _standard(variable: Variable) -> bool:

@@ -85,9 +85,10 @@ class Forecast:
         if not covered(*point):
             swapped = abs(point.lon) <= 90 and covered(point.lon, point.lat)
             mend = "latitude and longitude seem swapped" if swapped else "choose one inside it"
+            south, north, west, east = self.bounds
             raise BadInput(
-                "{} {} is outside the forecast's grid, which lies within latitudes {:.2f} to "
-                "{:.2f} and longitudes {:.2f} to {:.2f}: {}".format(name, point, *self.bounds, mend)
+                f"{name} {point} is outside the forecast's grid, which lies within latitudes "
+                f"{south:.2f} to {north:.2f} and longitudes {west:.2f} to {east:.2f}: {mend}"
             )
 
     def read(
@@ -110,7 +111,7 @@ class Forecast:
                 the seam of a global grid where that is shorter. None reads everything.
             margin: Metres to add around the points.
             start, end: The span to hold. The stored times that bracket it are read.
-            currents, temperature: What to read.
+            currents, temperature: What to read. Without currents, it is the temperature.
             depth: One level out: the top (None), a depth in m, or the mean over a range. A node
                 without water at that depth is land.
             levels: Several fixed depths out, instead; "all" for the file's own.
@@ -125,7 +126,7 @@ class Forecast:
         window = layout.around(around, margin) if around else layout.whole()
         region = Region(self.catalog, window, self._overview)
         wanted = self._wanted(currents, temperature)
-        kept = _bracket(wanted[0][0].stamps, *(t and t.timestamp() for t in (start, end)))
+        kept = _bracket(wanted[0][0].stamps, start, end)
         layers = _layers(region, wanted[-1][0], depth, levels)
         return self._field(region, wanted, kept, layers, levels is None, land_from == "file")
 
@@ -133,12 +134,14 @@ class Forecast:
         self,
         *,
         currents: bool = True,
-        temperature: bool = False,
         at: datetime | None = None,
         depth: Depth = None,
     ) -> Field:
-        """A quick look at the whole, thinned if large: at a time, or at times spread over all."""
-        wanted = self._wanted(currents, temperature)
+        """A quick look at the currents, or else the temperature, thinned if the grid is large.
+
+        It holds the times around `at`, or else times spread over the whole forecast.
+        """
+        wanted = self._wanted(currents, False)
         series = wanted[0][0]
         region = Region(self.catalog, self.catalog.layout.whole(_PICTURE_SIDE), self._overview)
         count = len(series.stamps)
@@ -146,7 +149,7 @@ class Forecast:
             affordable = max(_OVERVIEW_VALUES // (self.grid.x.size * len(series.members)), 2)
             kept = np.linspace(0, count - 1, min(count, affordable)).round().astype(np.intp)
         else:
-            kept = _bracket(series.stamps, at.timestamp(), at.timestamp())
+            kept = _bracket(series.stamps, at, at)
         field = self._field(region, wanted, kept, _layers(region, series, depth, None), True, False)
         if region.window.thinned or (at is None and len(kept) < count):
             return replace(field, notes=(*field.notes, "The file is large, and was only sampled."))
@@ -202,7 +205,7 @@ class Forecast:
             temperature=temperature,
             depths=np.mean(layers, 1) if layers else None if top is None else top[:1],
             bathymetry=None if region.bed is None else np.fmax(region.bed, np.float32(0)),
-            ice=None if cover is None else (cover >= ICE_EDGE).any(0),
+            ice=None if cover is None else cover.max(0) >= ICE_EDGE,
             ice_cover=cover,
             notes=tuple(dict.fromkeys(notes)),
         )
@@ -262,6 +265,10 @@ def _read(
     if series.assumed and series.quantity:
         unit, flag = series.assumed, series.quantity.flag
         notes.append(f"{name} states no unit: {unit} was assumed ({flag} sets another).")
+    if series.discarded:
+        notes.append(
+            f"Impossible values in {name}, such as {series.discarded:g}, count as missing."
+        )
     if series.quantity is CURRENT and (kind := part(series.variable)):
         notes.append(f"The current in {name} is {kind}.")
     if layers and own is None and flat_current and not one_level:
@@ -272,13 +279,17 @@ def _read(
     return replace(found, values=values, notes=notes + found.notes)
 
 
-def _bracket(stamps: Array, start: float | None, end: float | None) -> Indices:
+def _bracket(stamps: Array, start: datetime | None, end: datetime | None) -> Indices:
     """The steps from the last at or before `start` to the first at or after `end`."""
     last = len(stamps) - 1
     first = (
-        0 if start is None else int(np.clip(np.searchsorted(stamps, start, "right") - 1, 0, last))
+        0
+        if start is None
+        else int(np.clip(np.searchsorted(stamps, start.timestamp(), "right") - 1, 0, last))
     )
-    final = last if end is None else int(np.clip(np.searchsorted(stamps, end), first, last))
+    final = (
+        last if end is None else int(np.clip(np.searchsorted(stamps, end.timestamp()), first, last))
+    )
     return np.arange(first, final + 1)
 
 

@@ -4,6 +4,7 @@ import itertools
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolkit.errors import BadInput
 from toolkit.ocean.forecast.catalog import Catalog, Currents
@@ -17,6 +18,7 @@ from toolkit.settings.notation import LatLon
 TOP = np.zeros(1, np.intp)
 """The top level alone."""
 _NAN = np.float32(np.nan)
+_Counts = NDArray[np.int8]
 
 
 class Region:
@@ -170,15 +172,15 @@ class Region:
             faces.append((side, at.clip(0, count - 1), exists))
         return faces
 
-    def _centred(self, series: Series, steps: Indices, levels: Indices) -> tuple[Floats, Indices]:
+    def _centred(self, series: Series, steps: Indices, levels: Indices) -> tuple[Floats, _Counts]:
         """A series at the tracer nodes, and how many of each node's faces lack data.
 
         Faces against land count as still water; a node none of whose faces has data is NaN.
         """
-        if not any(series.seat.staggered):
+        if not any(series.seat.staggered) and series.seat.shape == self.catalog.layout.stored_shape:
             values = self._stored(series, steps, levels, *self.window.stored)
-            return values, np.zeros(1, np.intp)
-        total, faces, absent = np.float32(0), 0, 0
+            return values, np.zeros(1, np.int8)
+        total, faces, absent = np.zeros(1, np.float32), np.zeros(1, np.int8), np.zeros(1, np.int8)
         for (up, rows, has_row), (across, columns, has_column) in itertools.product(
             self._faces(series, 0), self._faces(series, 1)
         ):
@@ -229,7 +231,7 @@ class Region:
         )
 
 
-def _dry_neighbours(dry: Flags, axis: int) -> Indices:
+def _dry_neighbours(dry: Flags, axis: int) -> _Counts:
     """How many of each node's two neighbours along an axis are dry, or beyond the window."""
     line = np.moveaxis(dry, axis, -1)
     padded = np.pad(line, [(0, 0)] * (dry.ndim - 1) + [(1, 1)], constant_values=True)

@@ -16,6 +16,8 @@ MOST_VALUES = 500_000_000
 """The most numbers that one read holds: 2 GB."""
 SURFACE = 1.0
 """Down to this depth in m, a top level of unknown depth will do."""
+_RACE = 2.5
+"""Few seas run faster, m/s."""
 
 Load = Callable[[Region, Indices, Indices], Floats]
 """From a region, steps and levels to (components, members, steps, levels, rows, columns)."""
@@ -54,7 +56,7 @@ def scan(
     values = np.empty(size, np.float32)
     by_component = np.moveaxis(values, -1, 0)
     dry, wet, peak = np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(shape, np.float32)
-    moving = []
+    moving = np.zeros(len(scanned), bool)
     for steps in blocks(scanned, members * dry.size):
         top = load(region, steps, TOP)
         missing = np.isnan(top[0, :, :, 0])
@@ -63,7 +65,7 @@ def scan(
         if is_current:
             speed = np.abs(top[0, :, :, 0]) + np.abs(top[1, :, :, 0])
             peak = np.maximum(peak, speed.max((0, 1)))
-            moving += (speed > 0).any((0, 2, 3)).tolist()
+            moving[np.isin(scanned, steps)] = (speed > 0).any((0, 2, 3))
         if layers is None:
             by_component[:, :, np.isin(kept, steps)] = top[:, :, np.isin(steps, kept)]
     notes = []
@@ -72,7 +74,10 @@ def scan(
             f"{changing:,} nodes are dry or without data at some times, and count as land."
         )
     if is_current:
-        _require_no_zeroed_step(region, series, load, scanned, np.array(moving))
+        _require_no_zeroed_step(region, series, load, scanned, moving)
+        # A wrong unit may pass in a quiet corner, and show only in the sea as a whole.
+        if series.assumed or (peak > _RACE).any() or not region.overview.window.thinned:
+            _ = region.overview.peak
     if is_current and (peak == 0).any() and region.zeros_are_land(peak):
         dry |= peak == 0
         if not region.catalog.config.zeros:

@@ -47,6 +47,8 @@ class Series:
         if seat is None:
             raise different_grids(self.variable, seating.source)
         self.seat = seat
+        self.discarded: float | None = None
+        """An undeclared fill value, once one has been read."""
         self._pieces = []
         for variable in variables:
             if not seating.same_seat(variable, seat, role):
@@ -115,8 +117,9 @@ class Series:
                 (self.seat.dims[1], columns),
             )
             piece.variable.file.release()
-            block = piece.conversion.apply(block, piece.variable, self.quantity)
-            members = np.array([self.members.index(member) for member in piece.members])
+            block, discarded = piece.conversion.apply(block, piece.variable, self.quantity)
+            self.discarded = self.discarded or discarded
+            members = self._places(piece)
             for at, slot in enumerate(np.searchsorted(steps, held[own])):
                 for again in np.flatnonzero(source[members, slot] >= 0):
                     first = self._pieces[source[members[again], slot]]
@@ -124,6 +127,9 @@ class Series:
                     self._require_agreement(first, piece, old, new, steps[slot])
                 values[members, slot], source[members, slot] = block[:, at], number
         return values
+
+    def _places(self, piece: _Piece) -> Indices:
+        return np.array([self.members.index(member) for member in piece.members])
 
     def _piece(self, variable: Variable, files: Sequence[File]) -> _Piece:
         if variable.size == 0:
@@ -169,7 +175,7 @@ class Series:
     def _require_every_member(self) -> None:
         held = np.zeros((len(self.members), len(self.stamps)), bool)
         for piece, steps in zip(self._pieces, self._steps, strict=True):
-            held[np.ix_([self.members.index(member) for member in piece.members], steps)] = True
+            held[np.ix_(self._places(piece), steps)] = True
         for member, step in np.argwhere(~held)[:1]:
             raise BadInput(
                 f"{self.where(step)} lacks the member {self.members[member]}: give every member "

@@ -8,7 +8,7 @@ import numpy as np
 
 from toolkit.errors import BadInput
 from toolkit.ocean.forecast.layout import Layout
-from toolkit.ocean.forecast.mesh import Mesh, centre_meshes, find_mesh, plane_dims
+from toolkit.ocean.forecast.mesh import Mesh, centre_meshes, find_mesh, is_nominal, plane_dims
 from toolkit.ocean.forecast.storage import File, Indices, Variable
 from toolkit.ocean.grid import Array, wrap_degrees
 from toolkit.settings.forecast import ReaderConfig
@@ -22,6 +22,8 @@ class Seat:
     shape: tuple[int, int]
     offset: tuple[float, float]
     mesh: Mesh | None
+    nudged: bool = False
+    """Whether it is a face of a C grid that was thinned on download, and taken to be the node."""
 
     @property
     def staggered(self) -> tuple[bool, bool]:
@@ -51,7 +53,7 @@ class Seating:
     ) -> None:
         self.source = source
         """The variable that the grid was taken from."""
-        self.layout, self._mesh, self._files, self._config = layout, mesh, files, config
+        self.layout, self.mesh, self._files, self._config = layout, mesh, files, config
 
     def seat(self, variable: Variable, role: str) -> Seat | None:
         """Where a variable (of role u, v, centre or static) lies; None if on another grid.
@@ -63,32 +65,37 @@ class Seating:
         shape = variable.sizes[dims[0]], variable.sizes[dims[1]]
         if mesh is None:
             offset = self._by_convention(variable, dims, role)
-        elif self._mesh is not None and mesh.coincides(self._mesh):
+        elif self.mesh is not None and mesh.coincides(self.mesh):
             offset = _pom_offset(variable, role)
         else:
             offset = _measured(mesh, self.layout)
         if offset is None:
             return None
+        snapped = np.round(2 * np.array(offset)) / 2
+        askew = abs(snapped - offset) > 0.1
+        sides = {"u": [False, True], "v": [True, False]}.get(role)
+        if askew.any() and (askew.tolist() != sides or abs(np.array(offset)).max() > 0.4):
+            return None
+        snapped[askew] = 0
         # How far the variable's nodes reach beyond each end of the grid.
-        before = -np.array(offset)
-        after = np.array(offset) + shape - self.layout.stored_shape
-        beyond, halves = np.r_[before, after], np.array(offset) % 1 != 0
+        beyond = np.r_[-snapped, snapped + shape - self.layout.stored_shape]
+        halves = snapped % 1 != 0
         if role == "static":
             fits = not halves.any() and (beyond >= 0).all()
         else:
-            sides = {"u": [False, True], "v": [True, False]}.get(role)
-            slack = 1.5 * halves.any()
+            slack = 1.5 * (halves | askew).any()
             fits = (abs(beyond) <= slack).all() and (
                 halves[0] == halves[1] or halves.tolist() == sides
             )
-        return Seat(dims, shape, offset, mesh) if fits else None
+        offset = float(snapped[0]), float(snapped[1])
+        return Seat(dims, shape, offset, mesh, bool(askew.any())) if fits else None
 
     def same_seat(self, variable: Variable, seat: Seat, role: str) -> bool:
         """Whether the same variable in a further file lies where the first did."""
         if tuple(variable.sizes.get(dim) for dim in seat.dims) != seat.shape:
             return False
         mesh = find_mesh(variable, role, (), self._config)
-        return mesh is None or seat.mesh is None or mesh.coincides(seat.mesh)
+        return not mesh or not seat.mesh or is_nominal(mesh.x) or mesh.coincides(seat.mesh)
 
     def _by_convention(
         self, variable: Variable, dims: tuple[str, str], role: str
@@ -146,10 +153,10 @@ def _between(of_u: Mesh, of_v: Mesh) -> Layout | None:
         return Layout.of(Mesh(of_v.x, of_u.y, of_u.projection))
     faces = Layout.of(of_u)
     offset = _measured(of_v, faces)
-    if offset is None or offset[1] % 1 == 0:
+    if offset is None or abs(offset[1] - round(offset[1])) < 0.1:
         return None
     x, y = (axis[np.argsort(faces.rows)] for axis in (faces.grid.x, faces.grid.y))
-    at = np.arange(of_v.shape[1]) + offset[1]
+    at = np.arange(of_v.shape[1]) + round(12 * offset[1]) / 12
     left = np.clip(np.floor(at), 0, x.shape[1] - 2).astype(np.intp)
     lon = x[:, left] + (at - left) * wrap_degrees(x[:, left + 1] - x[:, left])
     lat = y[:, left] + (at - left) * (y[:, left + 1] - y[:, left])
@@ -164,7 +171,7 @@ def _pom_offset(variable: Variable, role: str) -> tuple[float, float]:
 
 
 def _measured(mesh: Mesh, layout: Layout) -> tuple[float, float] | None:
-    """The offset in half cells that a mesh's own positions show, if they agree on one."""
+    """The offset that a mesh's own positions show, if they agree on one."""
     rows, columns = _overlap(mesh, layout)
     position = np.stack(np.broadcast_arrays(*mesh.nodes(rows, columns)), -1)
     known = np.isfinite(position).all(-1)
@@ -172,7 +179,7 @@ def _measured(mesh: Mesh, layout: Layout) -> tuple[float, float] | None:
         return None
     own = np.stack(np.meshgrid(rows, columns, indexing="ij"), -1)[known]
     offsets: Array = layout.stored_index(position[known]) - own
-    offset = np.round(2 * np.median(offsets, 0)) / 2
+    offset = np.median(offsets, 0)
     if (abs(offsets - offset).max(-1) < 0.15).mean() < 0.7:
         return None
     return float(offset[0]), float(offset[1])

@@ -1,7 +1,7 @@
 """Files and their variables: finding them, refusing broken ones, and unpacking stored numbers."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,8 @@ Flags = NDArray[np.bool_]
 
 MOST_FILES = 10_000
 _BLOCK_VALUES = 1_000_000
+_KEPT_VALUES = 5_000
+"""Axes up to this long stay in memory, which saves opening their file again."""
 _KEPT_OPEN = 4
 """With more files than this, each is closed after use, or their caches would add up."""
 _CLASSIC = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
@@ -102,6 +104,8 @@ class Variable:
 
     def _fetch(self, key: tuple[slice, ...]) -> NDArray[Any]:
         try:
+            if len(self.dims) <= 1 and self.size <= _KEPT_VALUES:
+                return np.asarray(self._stored.load().to_numpy()[key])
             return self._stored[key].to_numpy()
         except (OSError, RuntimeError) as error:
             raise BadInput(f"{self} is damaged ({error}): download the file again") from None
@@ -129,7 +133,7 @@ class Variable:
             else:
                 missing = np.zeros(raw.shape, bool)
                 if raw.itemsize > 1 and not fills:
-                    fills = [default_fillvals[raw.dtype.str[1:]]]
+                    fills = [float(default_fillvals[raw.dtype.str[1:]])]
             for fill in fills:
                 missing |= raw == fill
             if self.text("_Unsigned") == "true" and raw.dtype.kind == "i":
@@ -145,17 +149,17 @@ class Variable:
 class File:
     """An open NetCDF file, or a table laid out like one."""
 
-    def __init__(self, path: Path, data: xr.Dataset, *, kept_open: bool) -> None:
-        self.name, self.attrs = path.name, data.attrs
+    def __init__(self, path: Path, data: xr.Dataset, close: Callable[[], None]) -> None:
+        self.name, self.attrs, self.close = path.name, data.attrs, close
+        self.kept_open = True
         self.variables = {
             str(name): Variable(self, str(name), stored) for name, stored in data.variables.items()
         }
-        self._data, self._kept_open = data, kept_open
 
     def release(self) -> None:
         """Give back the handle and its cache if files are many. Reading opens it again."""
-        if not self._kept_open:
-            self._data.close()
+        if not self.kept_open:
+            self.close()
 
 
 def open_files(paths: Sequence[str | Path], config: ReaderConfig, stack: ExitStack) -> list[File]:
@@ -166,9 +170,10 @@ def open_files(paths: Sequence[str | Path], config: ReaderConfig, stack: ExitSta
             raise BadInput(f"name from 1 to {MOST_FILES:,} forecast files, got {len(found):,}")
         files = []
         for path in found.values():
-            data = stack.enter_context(_open(path, config))
-            files.append(File(path, data, kept_open=len(found) <= _KEPT_OPEN))
-            files[-1].release()
+            files.append(file := _open(path, config))
+            stack.callback(file.close)
+            file.kept_open = len(found) <= _KEPT_OPEN
+            file.release()
     except OSError as error:
         raise BadInput(f"cannot read {error.filename}: {error.strerror}") from None
     return files
@@ -193,7 +198,7 @@ def _head(path: Path) -> bytes:
         return file.read(64)
 
 
-def _open(path: Path, config: ReaderConfig) -> xr.Dataset:
+def _open(path: Path, config: ReaderConfig) -> File:
     head = _head(path)
     if not head:
         raise BadInput(f"{path} is empty, not a NetCDF file: download it again")
@@ -203,17 +208,14 @@ def _open(path: Path, config: ReaderConfig) -> xr.Dataset:
     if not head.startswith(_NETCDF):
         from toolkit.ocean.forecast.lattice import read_lattice
 
-        return read_lattice(path, config)
+        return File(path, read_lattice(path, config), lambda: None)
     try:
         if head.startswith(_CLASSIC):
             _require_whole(path)
-        return xr.open_dataset(
-            path.resolve(),
-            engine="netcdf4",
-            decode_cf=False,
-            cache=False,
-            create_default_indexes=False,
-        )
+        # A dataset closes only once; its store opens again on demand, and closes again.
+        store = xr.backends.NetCDF4DataStore.open(path.resolve())
+        data = xr.open_dataset(store, decode_cf=False, cache=False, create_default_indexes=False)
+        return File(path, data, store.close)
     except BadInput:
         raise
     except (OSError, RuntimeError, EOFError, LookupError, ValueError, OverflowError):

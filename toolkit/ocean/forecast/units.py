@@ -17,7 +17,7 @@ _TEMPERATURE_SCALES = {
     "k|kelvins?": (1.0, -273.15),
     "f|fahrenheit": (5 / 9, -160 / 9),
 }
-_SENTINELS = (99, 99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 99999, 32767, 32768, 1e10, 1e15)
+_SENTINELS = (999, 999.9, 999.99, 9999, 9999.9, 99999, 32767, 32768, 1e10, 1e15)
 
 
 @dataclass(frozen=True)
@@ -53,20 +53,24 @@ class Conversion:
     assumed: str | None = None
     """The unit that was taken for a variable that states none."""
 
-    def apply(self, stored: Floats, variable: Variable, quantity: Quantity | None) -> Floats:
-        """Convert, and take the impossible values that plainly mean "no data" as missing."""
-        values = stored
+    def apply(
+        self, stored: Floats, variable: Variable, quantity: Quantity | None
+    ) -> tuple[Floats, float | None]:
+        """Converted values, and a stored one if any was impossible and plainly meant "no data"."""
+        values, discarded = stored, None
         if (self.scale, self.offset) != (1, 0):
             values = stored * np.float32(self.scale) + np.float32(self.offset)
         if quantity and (wrong := quantity.impossible(values)).any():
             suspects = stored[wrong]
             marked = np.isin(abs(suspects), np.array(_SENTINELS, np.float32))
+            marked |= np.isin(suspects, np.array([-99, -99.9, -99.99], np.float32))
             marked |= abs(suspects) < 0.5  # Land stored as zero kelvin.
             valid = variable.numbers("valid_range", "valid_min", "valid_max")
             if len(valid) >= 2 and wrong.mean() < 0.01:
                 marked |= (suspects < valid[0]) | (suspects > valid[1])
             values[wrong] = np.where(marked, np.nan, values[wrong])
-        return values
+            discarded = next(map(float, suspects[marked]), None)
+        return values, discarded
 
 
 def conversion(variable: Variable, quantity: Quantity, config: ReaderConfig) -> Conversion:
@@ -74,7 +78,7 @@ def conversion(variable: Variable, quantity: Quantity, config: ReaderConfig) -> 
     flagged = quantity.flagged(config)
     parse = _speed if quantity is CURRENT else _temperature
     unit = flagged or variable.text("units") or variable.text("unit")
-    if not unit:
+    if unit in ("", "-", "?", "unknown", "none"):
         in_title = re.search(r"[(\[]([^()\[\]]+)[)\]]$", variable.text("long_name"))
         unit = in_title[1] if in_title and parse(in_title[1]) else _likely_unit(variable, quantity)
         return replace(parse(unit) or Conversion(), assumed=unit)
