@@ -9,7 +9,7 @@ from toolkit.navigation import potential
 from toolkit.navigation.environment import NavigationEnv
 from toolkit.navigation.waters import apply, length
 
-TRADITIONAL_REPULSION, TRADITIONAL_RANGE = 2.0, 3.0
+TRADITIONAL_REPULSION, TRADITIONAL_RANGE = 1.0, 3.0
 """T-APF's k_rep and d₀, beside an attraction of one."""
 
 STALL_STEPS = 4

@@ -56,13 +56,13 @@ class PotentialConfig:
     """k_att."""
     attraction_range: float = 1.0
     """Distance beyond which the attraction stops growing."""
-    repulsion: float = 0.1
+    repulsion: float = 0.01
     """k_rep."""
     repulsion_range: float = 2.0
     """d₀."""
     range_near_goal: float = 0.5
     """λ of eq. 22: the range is at most this share of the distance to the goal."""
-    flow: float = 0.1
+    flow: float = 0.3
     """k_f."""
     clearance_sensitivity: float = 2.0
     """α of eq. 24."""
@@ -70,7 +70,7 @@ class PotentialConfig:
     """β of eq. 24."""
     printed_attraction_weight: bool = False
     """Use w_att = exp(-α d_min) as printed, which drops the attraction in open water."""
-    smoothing: float = 0.7
+    smoothing: float = 0.95
     """η of eq. 25: the newest force's share."""
     alignment: float = 1.0
     """ω₁ of eq. 26."""
