@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from typing import Any
 
+from toolkit.recipes import gym_settings
 from toolkit.recipes.recipe import Recipe
 from toolkit.settings.evolution import EvolutionConfig
 from toolkit.settings.run import RunConfig
@@ -22,19 +23,10 @@ AGENT: dict[str, Any] = {
     "warmup_steps": 4000,
 }
 
-GYM = {
-    "steps": 20_000,
-    "envs": 8,
-    "validations": 10,
-    "agent.batch_size": 64,
-    "agent.updates_per_step": 1.0,
-    "agent.discount": 0.98,
-    "agent.final_rate_share": 1.0,
-    "agent.clip_norm": None,
-    "agent.warmup_steps": 1000,
+BY_TASK = {
+    "gym": gym_settings.CONTINUOUS,
+    "navigation": {"steps": 300_000, "envs": 120, "agent.discount": 0.99},
 }
-
-NAVIGATION = {"steps": 300_000, "envs": 120, "agent.discount": 0.99}
 
 PAPER = {
     "steps": 200_000,  # Its 10,000 episodes of 20 steps.

@@ -14,6 +14,6 @@ RECIPE = Recipe(
     summary="deep deterministic policy gradient plans an ocean survey",
     agent="toolkit.learning.ddpg:DDPG",
     defaults=replace(continuous.DEFAULTS, agent=DDPGConfig(**continuous.AGENT)),
-    by_task={"gym": continuous.GYM, "navigation": continuous.NAVIGATION},
+    by_task=continuous.BY_TASK,
     presets={"paper": continuous.PAPER | {"agent.noise": 0.1}},
 )

@@ -4,7 +4,7 @@ toolkit recipe dqn
 toolkit recipe dqn --task gym:CartPole-v1
 """
 
-from toolkit.recipes import apf_dqn
+from toolkit.recipes import apf_dqn, gym_settings
 from toolkit.recipes.recipe import Recipe
 from toolkit.runs.config import flatten, override
 
@@ -14,20 +14,6 @@ RECIPE = Recipe(
     summary="dueling DQN with prioritised replay, without the potential field",
     agent="toolkit.learning.dqn:DQN",
     defaults=override(apf_dqn.RECIPE.defaults, UNGUIDED),
-    by_task={
-        "gym": {
-            "steps": 60_000,
-            "envs": 8,
-            "validations": 30,
-            "agent.hidden": (128, 128),
-            "agent.batch_size": 64,
-            "agent.updates_per_step": 0.5,
-            "agent.warmup_steps": 1000,
-            "agent.exploration": "uniform",
-            "agent.first_epsilon": 1.0,
-            "agent.epsilon_share": 0.2,
-            "agent.fastest_target_rate": None,
-        }
-    },
+    by_task={"gym": gym_settings.DISCRETE},
     presets={"paper": flatten(apf_dqn.PAPER) | UNGUIDED},
 )

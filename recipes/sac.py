@@ -14,6 +14,6 @@ RECIPE = Recipe(
     summary="soft actor-critic plans an ocean survey",
     agent="toolkit.learning.sac:SAC",
     defaults=replace(continuous.DEFAULTS, agent=SACConfig(**continuous.AGENT)),
-    by_task={"gym": continuous.GYM, "navigation": continuous.NAVIGATION},
+    by_task=continuous.BY_TASK,
     presets={"paper": continuous.PAPER},
 )
