@@ -30,6 +30,10 @@ class Shore(NamedTuple):
     rows: int
     geographic: bool
 
+    def emptied(self) -> "Shore":
+        """A shore with nothing on it."""
+        return self._replace(first=np.zeros(2, np.int64), columns=1, rows=1)
+
 
 def file_edges(edges: Array, side: float, *, geographic: bool) -> Shore:
     """File (n, 5) edges in buckets of about this side."""
@@ -59,7 +63,7 @@ def file_edges(edges: Array, side: float, *, geographic: bool) -> Shore:
 
 
 def nearest_points(edges: Array, point: Array) -> Array:
-    """(n, 2) the point of each edge that is nearest to `point`."""
+    """(n, 2) the point of each edge that is nearest to a point; either may be one or n."""
     start, along = edges[:, :2], edges[:, 2:4] - edges[:, :2]
     share = ((point - start) * along).sum(1) / np.maximum((along**2).sum(1), 1e-30)
     return np.asarray(start + np.clip(share, 0, 1)[:, None] * along)

@@ -22,6 +22,8 @@ class RouteConfig:
     """Metres to keep off land, ice, shallows and zones; None for a tenth of a cell."""
     min_depth: float | None = None
     """The least depth of water to sail in, m. It needs a forecast with bathymetry."""
+    max_ice: float | None = None
+    """The share of a cell under sea ice from which it is closed; None for the usual 0.15."""
     depth: float | tuple[float, float] | None = None
     """The depth whose current carries the vessel, or the range that a glider dives through, m;
     None for the top level."""
@@ -38,6 +40,8 @@ class RouteConfig:
             require_range("clearance", self.clearance, 0, 1_000_000)
         if self.min_depth is not None:
             require_range("min_depth", self.min_depth, 0, 11_000)
+        if self.max_ice is not None:
+            require_range("max_ice", self.max_ice, 0, 1, above=True)
         depths = self.depth if isinstance(self.depth, tuple) else (self.depth or 0,)
         for depth in depths:
             require_range("depth", depth, 0, 11_000)

@@ -7,6 +7,7 @@ import numpy as np
 from toolkit.navigation.routing.lattice import Lattice
 from toolkit.navigation.routing.planner import Plan, plan
 from toolkit.navigation.routing.voyage import Voyage
+from toolkit.navigation.routing.waters import peak_current
 from toolkit.ocean.field import Field
 from toolkit.settings.notation import format_duration, format_length, format_time
 
@@ -18,7 +19,7 @@ _MARKS_TO_SPEND = 1_500_000
 def why_not(failed: Plan) -> str:
     """The cause of a failed plan: no way by water, the forecast's end, or the current."""
     voyage, lattice = failed.voyage, failed.lattice
-    if lattice.search(voyage.becalmed()).path is None:
+    if lattice.shortest.path is None:
         return no_way_by_water(voyage, lattice)
     cause = ends_too_soon(failed)
     if cause:
@@ -28,8 +29,7 @@ def why_not(failed: Plan) -> str:
 
 def no_way_by_water(voyage: Voyage, lattice: Lattice) -> str:
     """Which stop is enclosed, and by what."""
-    waters, calm = voyage.waters, voyage.becalmed()
-    outward, back = lattice.search(calm), lattice.search(calm, backwards=True)
+    waters, outward, back = voyage.waters, lattice.shortest, lattice.shortest_back
     smaller = outward if outward.reached < back.reached else back
     last = len(voyage.stops) - 1
     number = smaller.stuck_at if smaller is outward else last - smaller.stuck_at
@@ -60,7 +60,7 @@ def ends_too_soon(failed: Plan) -> str | None:
     left = voyage.sea.end - voyage.departures[0]
     ends = f"the forecast ends at {moment(voyage.waters.field, voyage.sea.end)}, before arrival"
     held = failed.lattice.search(voyage.with_sea(end=math.inf)).path
-    calm = held or failed.lattice.search(voyage.becalmed()).path
+    calm = held or failed.lattice.shortest.path
     if calm is None or (held is None and calm.duration < left):
         return None
     return (
@@ -71,8 +71,7 @@ def ends_too_soon(failed: Plan) -> str | None:
 
 def too_strong(voyage: Voyage) -> str:
     """That the current outruns the vessel."""
-    current = voyage.sea.current
-    peak = max(float(np.hypot(frame[..., 0], frame[..., 1]).max()) for frame in current)
+    peak = peak_current(voyage.waters.field)
     return (
         f"the current is too strong: it reaches {peak:.2f} m/s here, and a vessel of "
         f"{voyage.speeds[0]:.2f} m/s cannot hold any track to the goal"

@@ -1,7 +1,7 @@
-"""The planner's two compiled loops: a search over a lattice, and the best chain of candidates.
+"""The planner's compiled loops: a search over a lattice, and the best chain of candidates.
 
-Both carry several *clocks* to each mark. The first is the vessel as planned, and is minimised. The
-others leave earlier, later or slower, and only have to arrive: that is how a route is made sturdy.
+They carry several *clocks* to each mark. The first is the vessel as planned, and is minimised. The
+others leave earlier, later or slower, and only have to hold it: that is how a route is made sturdy.
 """
 
 import math
@@ -17,6 +17,9 @@ from toolkit.ocean.shore import Shore, is_clear
 
 Integers = NDArray[np.int64]
 SETTLED = -2
+
+LEAST_SHARE = 0.05
+"""Of its top speed, the least at which a vessel still steers."""
 
 
 class Labels(NamedTuple):
@@ -59,7 +62,7 @@ def _try_leg(
             return False
         if clock == 0 and not (arrival < limit and is_clear(shore, marks, start, end)):
             return False
-        if arrival > sea.end:
+        if clock == 0 and arrival > sea.end:
             labels.overran[0] = True
             return False
         clocks[scratch, clock] = arrival
@@ -167,3 +170,61 @@ def chain(
             limit = clocks[end, 0] + tolls[end] - tolls[start] - toll
             if clocks[start, 0] < limit and _try_leg(sea, shore, marks, labels, start, end, limit):
                 tolls[end] = tolls[start] + toll
+
+
+@kernel
+def thrifty_chain(
+    sea: Sea,
+    shore: Shore,
+    marks: Array,
+    labels: Labels,
+    sources: Integers,
+    due: Array,
+    top: Array,
+    energy: Array,
+    speeds: Array,
+) -> None:
+    """As `chain`, but the least Σ speed³ × seconds that passes each mark k at the time `due[k]`.
+
+    `top` is (clocks,) the top speeds. `energy` starts at inf for all marks but the first, and
+    `speeds` receives the speed of the leg that ends at each.
+    """
+    for end in range(len(marks)):
+        marks[end, 2], marks[end, 3], _ = locate(
+            sea.nodes, marks[end, 0], marks[end, 1], marks[end, 2], marks[end, 3]
+        )
+        for start in range(sources[end, 0], sources[end, 1]):
+            if energy[start] >= energy[end] or due[end] <= due[start]:
+                continue
+            speed = _speed_to_arrive(sea, marks, start, end, due[start], due[end], top[0])
+            total = energy[start] + speed**3 * (due[end] - due[start])
+            if total >= energy[end]:
+                continue
+            for clock in range(len(top)):
+                labels.speeds[clock] = speed * top[clock] / top[0]
+            if _try_leg(sea, shore, marks, labels, start, end, math.inf):
+                energy[end], speeds[end] = total, speed
+
+
+@inner
+def _speed_to_arrive(
+    sea: Sea, marks: Array, start: int, end: int, leave: float, arrive: float, top: float
+) -> float:
+    """The speed at which a leg takes just so long; inf if none between the least and `top` does.
+
+    The secant method on the leg's mean speed over ground, kept within a bracket.
+    """
+    low, high = LEAST_SHARE * top, top
+    speed, last_speed, last_haste = top, 0.0, -1.0
+    for _ in range(20):
+        haste = (arrive - leave) / (sail(sea, marks, start, end, leave, speed) - leave) - 1
+        if abs(haste) < 1e-5:
+            return speed
+        low, high = (speed, high) if haste < 0 else (low, speed)
+        if high - low < 1e-6 * top:
+            break
+        guess = speed - haste * (speed - last_speed) / (haste - last_haste)
+        if haste > -1:
+            last_speed, last_haste = speed, haste
+        speed = guess if haste > -1 and low < guess < high else (low + high) / 2
+    return math.inf

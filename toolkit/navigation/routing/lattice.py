@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,9 @@ from toolkit.ocean.grid import Array, bilinear
 
 LEAST_MARKS = 3000
 """A grid with fewer open nodes is subdivided."""
+
+SMALL_GRID = 100_000
+"""A grid with fewer nodes is searched more finely where that may find a way."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,9 @@ class Lattice:
         self.stops = len(index) + np.argsort(order)[: len(voyage.stops)]
         self._closed = np.pad(closed.ravel(), (0, len(extra)))
         self._leave_rim(voyage, last)
+        if waters.charted_zones is not None:
+            self._closed |= waters.charted_zones.cover(self.marks[:, :2])
+        self._calm = voyage.becalmed()
         offsets = np.arange(-reach, reach + 1)
         self._links = Links(
             columns=columns,
@@ -76,11 +83,22 @@ class Lattice:
         index[rim] = np.clip(index[rim], inset, last - inset)
         self.marks[rim, :2] = bilinear(waters.sea.nodes[..., :2], index[rim])
 
+    @cached_property
+    def shortest(self) -> Search:
+        """The search from start to goal in still water."""
+        return self.search(self._calm)
+
+    @cached_property
+    def shortest_back(self) -> Search:
+        """The search from goal to start in still water."""
+        return self.search(self._calm, backwards=True)
+
     def search(self, voyage: Voyage, *, backwards: bool = False) -> Search:
         """The fastest path through the stops in turn."""
         count, clocks = len(self.marks), np.array(voyage.departures)
         stops = self.stops[::-1] if backwards else self.stops
         order, seconds = [int(stops[0])], [clocks[0]]
+        pins = [0]
         overran, rim_delays = False, np.full(4, np.inf)
         for number, (start, goal) in enumerate(pairwise(stops)):
             metres = voyage.waters.plane.distance(self.marks[:, :2], self.marks[goal, :2])
@@ -100,12 +118,8 @@ class Lattice:
             leg = lineage(labels.parent, int(goal))[1:]
             order += leg
             seconds += list(labels.clocks[leg, 0])
-        pinned = np.zeros(len(order), bool)
-        at = 0
-        for stop in stops:
-            at = order.index(stop, at)
-            pinned[at] = True
-        path = Path(self.marks[order], pinned, np.array(seconds))
+            pins.append(len(order) - 1)
+        path = Path(self.marks[order], np.isin(np.arange(len(order)), pins), np.array(seconds))
         return Search(path, overran, rim_delays + clocks[0], reached, len(stops) - 1)
 
 
@@ -114,4 +128,7 @@ def _subdivision(voyage: Voyage, fineness: float) -> np.ndarray:
     waters = voyage.waters
     open_nodes = max(int((~waters.closed).sum()), waters.closed.size // 8)
     step = math.sqrt(waters.spacing.prod() * open_nodes / (LEAST_MARKS * fineness))
-    return np.clip(np.rint(waters.spacing / min(step, waters.spacing.min())), 1, 64).astype(int)
+    # A wide clearance can leave a channel open between two rows of nodes, and on neither.
+    wide = waters.clearance > 0.4 * waters.field.grid.cell_size and open_nodes < SMALL_GRID
+    step = min(step, waters.spacing.min() / (2 if wide or fineness > 1 else 1))
+    return np.clip(np.rint(waters.spacing / step), 1, 64).astype(int)

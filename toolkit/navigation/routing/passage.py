@@ -4,51 +4,31 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from toolkit.errors import BadInput, NoRoute, require_range
 from toolkit.navigation.routing.diagnosis import why_not
-from toolkit.navigation.routing.lattice import Lattice
-from toolkit.navigation.routing.planner import Plan, Track, plan
-from toolkit.navigation.routing.stops import NoWaterNear, launch, metres_between, require_on_grid
-from toolkit.navigation.routing.voyage import Voyage
-from toolkit.navigation.routing.waters import Waters
+from toolkit.navigation.routing.planner import Plan, Track
+from toolkit.navigation.routing.request import Outings, Request
+from toolkit.navigation.routing.stops import (
+    NoWaterNear,
+    metres_between,
+    require_apart,
+    require_on_grid,
+)
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
 from toolkit.settings.forecast import ReaderConfig
 from toolkit.settings.notation import LatLon, format_time
 from toolkit.settings.route import UPSET_SECONDS, RouteConfig
 
-if TYPE_CHECKING:
-    from toolkit.ocean.zones import Zone
-
 _NO_FLAGS = ReaderConfig()
 _GROWTH = 2.5
 _LEAST_MARGIN = 8
 """Cells read around the stops, however short the passage."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """A passage as it is asked for."""
-
-    stops: Sequence[LatLon]
-    """The start, any via points and the goal."""
-    speed: float
-    """Through the water, m/s."""
-    departures: Sequence[datetime]
-    """The fastest of these is taken."""
-    config: RouteConfig
-    zones: Sequence["Zone"] = ()
-    until: datetime | None = None
-    """A time that the field must reach."""
-    spare: float = 1.3
-    """The field lasts so many times the passage's duration, if the file does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +39,8 @@ class Passage:
     """For the best departure."""
     stops: list[LatLon]
     """As they were put on the water."""
+    ice_until: float
+    """Seconds since the epoch: a route that arrives by then meets no ice."""
     durations: list[float]
     """Seconds for each departure that was asked for; inf where there is no route."""
     cut: NDArray[np.bool_]
@@ -117,7 +99,7 @@ def load_passage(
 
 
 def departure(forecast: Forecast, asked: datetime | None, flag: str = "--depart") -> datetime:
-    """The departure to the second: by default now if the forecast covers it, else its first time."""
+    """The departure: by default now if the forecast covers it, else its first time."""
     times = forecast.times
     if asked is None:
         now = datetime.now(UTC).replace(microsecond=0)
@@ -134,9 +116,8 @@ def find_passage(forecast: Forecast, request: Request) -> Passage:
     """Plan in a region and span that grow until no better route can lie outside them."""
     require_range("speed", request.speed, 0, 1000, above=True)
     require_on_grid(forecast, request.stops, request.config.snap)
-    distance = sum(metres_between(*leg) for leg in pairwise(request.stops))
-    if distance < 2:
-        raise BadInput("the start and the goal are the same position")
+    require_apart(request.stops)
+    distance = request.distance
     margin = max(distance / 2, _LEAST_MARGIN * _cell_size(forecast, request.stops[0]))
     margin += request.config.clearance or 0
     span = (request.spare + 0.7) * distance / request.speed + 2 * UPSET_SECONDS
@@ -191,34 +172,11 @@ def _read(
 
 
 def _plan_in(forecast: Forecast, field: Field, request: Request, margin: float) -> Passage:
-    config = request.config
-    if config.min_depth is not None and field.bathymetry is None:
-        raise BadInput(
-            "--min-depth needs the water's depth, which this forecast does not hold: "
-            "give the shallows as --avoid zones instead"
-        )
-    waters = Waters(
-        field,
-        meridian=_middle_longitude(request.stops),
-        clearance=field.grid.cell_size / 10 if config.clearance is None else config.clearance,
-        least_depth=config.min_depth,
-        zones=request.zones,
-    )
-    stops = launch(forecast, waters, request.stops, config.snap, margin)
-    assert field.epoch is not None
-    seconds = [(each - field.epoch).total_seconds() for each in request.departures]
-    marks = waters.marks([stop[::-1] for stop in stops])
-    voyage = Voyage.between(waters, marks, float(request.speed), seconds[0])
-    lattice = Lattice(voyage)
-    plans = [plan(voyage.leaving(each), lattice, insist=each == seconds[0]) for each in seconds]
-    durations = [math.inf if each.path is None else each.path.duration for each in plans]
-    best = plans[int(np.argmin(np.round(durations)))]
-    return Passage(best, stops, durations, _cut_sides(forecast, field))
-
-
-def _middle_longitude(stops: Sequence[LatLon]) -> float:
-    longitudes = np.unwrap([stop.lon for stop in stops], period=360)
-    return float((longitudes.min() + longitudes.max()) / 2)
+    outings = Outings(forecast, field, request, margin).all()
+    durations = [math.inf if each is None else each.duration for each in outings]
+    # Of departures that are as fast to the second, the first is taken.
+    best = min(filter(None, outings), key=lambda each: np.round(each.duration))
+    return Passage(*best, durations, _cut_sides(forecast, field))
 
 
 def _cut_sides(forecast: Forecast, field: Field) -> NDArray[np.bool_]:
@@ -241,10 +199,13 @@ def _span_needed(passage: Passage, request: Request, span: float) -> float:
     if passage.plan.path is None:
         return span * _GROWTH if passage.plan.search.overran else span
     longest = max(duration for duration in passage.durations if duration < math.inf)
-    needed = request.spare * longest + UPSET_SECONDS
-    held = passage.field.last_second - passage.depart
-    held -= (max(request.departures) - passage.field.time_at(passage.depart)).total_seconds()
-    return 1.1 * needed if needed > held else span
+    if request.until is not None:
+        longest = max(longest, passage.field.seconds_at(request.until) - passage.depart)
+    needed = 1.05 * request.spare * longest + UPSET_SECONDS
+    held = passage.field.last_second - passage.field.seconds_at(max(request.departures))
+    if math.inf in passage.durations and len(passage.durations) > 1:
+        needed = max(needed, 4 * longest)  # A slow departure must not fail for want of reading.
+    return max(1.1 * needed, 1.1 * span) if needed > held else span
 
 
 def _needs_room(passage: Passage, growths: int) -> bool:
@@ -253,11 +214,10 @@ def _needs_room(passage: Passage, growths: int) -> bool:
     by_way_of_cut = found.search.rim_arrivals[passage.cut].min(initial=math.inf)
     if found.search.path is not None:
         return bool(by_way_of_cut < found.search.path.seconds[-1])
-    calm = found.voyage.becalmed()
-    outward = found.lattice.search(calm)
+    outward = found.lattice.shortest
     if outward.path is not None:  # A strong current carries a search to the rim of any region.
         return bool(growths < 2 and by_way_of_cut < found.voyage.sea.end)
-    back = found.lattice.search(calm, backwards=True)
+    back = found.lattice.shortest_back
     return all(np.isfinite(each.rim_arrivals[passage.cut]).any() for each in (outward, back))
 
 

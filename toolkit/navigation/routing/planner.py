@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from toolkit.errors import BadInput, NoRoute, require_range
-from toolkit.navigation.routing.lattice import Lattice, Search
+from toolkit.navigation.routing.lattice import SMALL_GRID, Lattice, Search
 from toolkit.navigation.routing.polish import polish, relax
 from toolkit.navigation.routing.voyage import Path, Voyage
 from toolkit.navigation.routing.waters import Waters
 from toolkit.ocean.field import Field
 from toolkit.ocean.grid import Array
-
-_SECOND_TRY_NODES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,12 +85,19 @@ def plan(voyage: Voyage, lattice: Lattice | None = None, *, insist: bool = True)
     """
     lattice = lattice or Lattice(voyage)
     found = _attempt(voyage, lattice)
-    affordable = voyage.waters.closed.size < _SECOND_TRY_NODES or found.search.path is not None
-    if found.path is None and insist and affordable:
-        strict = voyage.with_sea(stride=0.5, reserve=0.002)
-        second = _attempt(strict, Lattice(strict, fineness=4, reach=6))
-        return second if second.path is not None else found
-    return found
+    if found.path is not None or not insist:
+        return found
+    strict = voyage.with_sea(stride=0.5, reserve=0.002)
+    if voyage.waters.closed.size > SMALL_GRID:
+        return found if found.search.path is None else _attempt(strict, lattice)
+    fine = Lattice(strict, fineness=4, reach=6)
+    if lattice.shortest.path is None:
+        from_goal = lattice.shortest_back.reached < lattice.shortest.reached
+        if (fine.shortest_back if from_goal else fine.shortest).path is None:
+            return found
+        return _attempt(strict, fine)
+    second = _attempt(strict, fine)
+    return found if second.path is None else second
 
 
 def _attempt(voyage: Voyage, lattice: Lattice) -> Plan:

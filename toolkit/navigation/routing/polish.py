@@ -23,7 +23,9 @@ def polish(voyage: Voyage, path: Path) -> Path:
     path = relax(voyage, path, 0.2, 10)
     for _ in range(3):
         before = path.duration
-        path = relax(voyage, _halved(voyage, path), 0.1, 10)
+        lengths = np.hypot(*np.diff(path.marks[:, :2], axis=0).T)
+        pieces = np.clip(np.rint(2 * lengths / lengths.mean()), 1, 4).astype(int)
+        path = relax(voyage, divided(voyage, path, pieces), 0.1, 10)
         path = thin(voyage, path, 1e-4 * path.duration / len(path.marks))
         if path.duration > before * (1 - 1e-3):
             break
@@ -35,7 +37,7 @@ def relax(voyage: Voyage, path: Path, size: float, moves: int, *, rounded: bool 
     sizes = np.full(len(path.marks), size)
     for move in range(moves):
         pattern = _AROUND * np.exp(1j * _GOLDEN_ANGLE * move) if move % 2 else _ABEAM
-        offsets = (sizes * _strides(path))[:, None] * pattern
+        offsets = (sizes * strides(path))[:, None] * pattern
         moved = best_through(voyage, path, offsets, rounded=rounded)
         if moved is None or moved.duration >= path.duration:
             sizes *= 0.5
@@ -80,11 +82,7 @@ def best_through(
         rounded: Whether to keep to positions that a waypoint file can hold.
     """
     marks, stage = candidates(voyage, path, offsets, rounded=rounded)
-    order = np.arange(len(path.marks))
-    first = np.searchsorted(stage, order)
-    last_stop = np.append(0, np.maximum.accumulate(order * path.pinned)[:-1])
-    sources = np.stack([first[np.maximum(order - 1 - skip, last_stop)], first], -1)
-    labels = voyage.arrivals(marks, sources[stage], toll)
+    labels = voyage.arrivals(marks, sources(path, stage, skip), toll)
     if labels.parent[-1] < 0:
         return None
     chosen = lineage(labels.parent, len(marks) - 1)
@@ -104,7 +102,15 @@ def candidates(
     return voyage.waters.rounded(marks) if rounded else marks, stage
 
 
-def _strides(path: Path) -> np.ndarray:
+def sources(path: Path, stage: np.ndarray, skip: int) -> np.ndarray:
+    """(n, 2) the range of candidates from which each may be reached without skipping a stop."""
+    order = np.arange(len(path.marks))
+    first = np.searchsorted(stage, order)
+    last_stop = np.append(0, np.maximum.accumulate(order * path.pinned)[:-1])
+    return np.stack([first[np.maximum(order - 1 - skip, last_stop)], first], -1)[stage]
+
+
+def strides(path: Path) -> np.ndarray:
     """(n,) x + iy along the path at each waypoint, about as long as its shorter leg."""
     legs = np.diff(path.marks[:, 0] + 1j * path.marks[:, 1])
     before, after = abs(legs[:-1]) + 1e-9, abs(legs[1:]) + 1e-9
@@ -112,11 +118,11 @@ def _strides(path: Path) -> np.ndarray:
     return np.concatenate([[0], direction * np.sqrt(before * after), [0]])
 
 
-def _halved(voyage: Voyage, path: Path) -> Path:
-    """The same path with a waypoint in the middle of each leg but the shortest."""
-    lengths = np.hypot(*np.diff(path.marks[:, :2], axis=0).T)
-    pieces = np.clip(np.rint(2 * lengths / lengths.mean()), 1, 4).astype(int)
+def divided(voyage: Voyage, path: Path, pieces: np.ndarray) -> Path:
+    """The same path with each leg cut into so many pieces, if it stays sailable."""
     pinned = np.zeros(pieces.sum() + 1, bool)
     pinned[np.append(0, np.cumsum(pieces))] = path.pinned
-    halved = voyage.timed(divide(path.marks, pieces), pinned)
-    return halved if halved.duration < math.inf else path
+    marks = divide(path.marks, pieces)
+    # A leg at the very limit of the reserve may be just past it when it is sampled elsewhere.
+    finer = voyage.with_sea(reserve=voyage.sea.reserve / 2).timed(marks, pinned)
+    return finer if finer.duration < math.inf else path

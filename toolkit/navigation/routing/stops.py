@@ -1,6 +1,7 @@
 """Putting a start, via points and a goal on the water, or saying why they are not."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,16 +33,21 @@ def metres_between(one: LatLon, other: LatLon) -> float:
     return float(plane.distance(plane.point(one[::-1]), plane.point(other[::-1])))
 
 
+def require_apart(stops: Sequence[LatLon]) -> None:
+    """Refuse a stop that is where the one before it is."""
+    for names, leg in zip(pairwise(stop_names(len(stops))), pairwise(stops), strict=True):
+        if metres_between(*leg) < 5:
+            raise BadInput(f"{' and '.join(names)} are the same position, {leg[0]}")
+
+
 def require_on_grid(forecast: Forecast, stops: Sequence[LatLon], snap: float) -> None:
     """Refuse a stop that lies farther than `snap` metres outside the forecast."""
     for name, stop in zip(stop_names(len(stops)), stops, strict=True):
         if _outside(forecast, stop) <= snap + _ROUNDING:
             continue
-        grid = forecast.grid
-        west, east = ((x + 180) % 360 - 180 for x in (grid.x.min(), grid.x.max()))
-        extent = f"latitudes {grid.y.min():.2f} to {grid.y.max():.2f}"
-        if np.ptp(grid.x) < 350:
-            extent += f" and longitudes {west:.2f} to {east:.2f}"
+        extent = "latitudes {:.2f} to {:.2f} and longitudes {:.2f} to {:.2f}".format(
+            *forecast.bounds
+        )
         mend = _slip(forecast, stop) or "choose a position inside it, or another forecast"
         raise BadInput(
             f"{name} {stop} is outside the forecast's grid, which spans {extent}: {mend}"

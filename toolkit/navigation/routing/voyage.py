@@ -54,6 +54,10 @@ class Voyage:
         """The same voyage at another time or speed, with no upsets to survive."""
         return replace(self, departures=(depart,), speeds=(speed or self.speeds[0],))
 
+    def at_speed(self, speed: float) -> "Voyage":
+        """The same voyage at another speed, with the upsets' speeds in proportion."""
+        return replace(self, speeds=tuple(speed * (each / self.speeds[0]) for each in self.speeds))
+
     def with_sea(self, **changes: float | NDArray[np.floating]) -> "Voyage":
         """The same voyage with these fields of its `Sea` changed."""
         return replace(self, sea=self.sea._replace(**changes))  # type: ignore[arg-type]

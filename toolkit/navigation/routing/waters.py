@@ -69,10 +69,12 @@ class Waters:
             shallow = ~(field.bathymetry >= self.least_depth)
             closures[f"in water shallower than {self.least_depth:g} m"] = shallow
         if field.grid.geographic:
-            closures["too near the pole"] = self._off_chart()
+            closures["too near the pole"] = self.off_chart
         return closures
 
-    def _off_chart(self) -> Mask:
+    @cached_property
+    def off_chart(self) -> Mask:
+        """(rows, columns) nodes near a pole, or on the meridian along which the chart is cut."""
         off = abs(self.field.grid.y) > HIGHEST_LATITUDE
         if not self.field.grid.rectilinear:
             x = self.sea.nodes[..., 0]
@@ -181,6 +183,12 @@ class Waters:
             reasons[mask[tuple(rounded.T[::-1])] | mask[tuple(nearest.T[::-1])]] = reason
         reasons[~grid.covers(marks[:, 2:])] = "beyond the outermost nodes"
         return reasons
+
+
+def peak_current(field: Field) -> float:
+    """The strongest current anywhere in a field, m/s."""
+    frames = field.surface_current
+    return max(float(np.hypot(frame[..., 0], frame[..., 1]).max()) for frame in frames)
 
 
 def _in_pieces(edge: Array) -> Array:
