@@ -37,6 +37,7 @@ def dated(first, second):
         CLEAN.replace(",", "   "),
         CLEAN.replace(",", " , "),
         CLEAN.replace("48.5", '"48,5"').replace("-5.25", '"-5,25"').replace("-0.125", '"-0,125"'),
+        "Casts by lat and lon\n" + CLEAN,
         "Survey, January 2024\n\n# by boat\n" + CLEAN + ",,,\n\n",
         CLEAN.replace("time,lat,lon,depth", "Time (UTC),LATITUDE [°N],Longitude_deg,Depth (m)"),
         CLEAN.replace("lat,", "lat (°),").encode("cp1252"),
@@ -59,6 +60,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     [
         (dated("03/01/2024 06:00", "01/02/2024 18:30"), "line 2.*day or month first"),
         (dated("45304.25", "45323.77"), "line 2.*ISO 8601"),
+        (dated("24-01-13 06:00", "24-02-01 18:30"), "line 2.*ISO 8601"),
         (dated("Jan 2024", "Feb 2024"), "line 2.*ISO 8601"),
         (dated("2024-01-13 06:00 CET", "2024-02-01 18:30 CET"), "offset"),
         (dated("2024-01-13 06:00", "2024-02-01 18:30").replace("time", "time (local)"), "not UTC"),
@@ -76,6 +78,12 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_doubt_is_refused_with_its_line(tmp_path, text, message):
     with pytest.raises(BadInput, match=message):
         read(tmp_path, text)
+
+
+def test_degrees_west_are_negative(tmp_path):
+    text = CLEAN.replace("lon", "lon (°W)").replace("-5.25", "5.25")
+
+    assert read(tmp_path, text)[2] == [-5.25, -7]
 
 
 def test_blanks_and_units(tmp_path):

@@ -255,7 +255,9 @@ def _probe(forecast: Forecast, at: LatLon, time: datetime | None, depth: float |
         east=None if flow is None else float(flow[0]),
         north=None if flow is None else float(flow[1]),
         temperature=None if heat is None else float(heat),
-        water_depth=None if first.bathymetry is None else float(first.bathymetry[node]) or None,
+        water_depth=None
+        if first.bathymetry is None
+        else round(float(first.bathymetry[node]), 2) or None,
         ice_cover=None if cover is None else float(cover),
         land=land[0],
         notes=_notes(fields) + [f"{refusal}." for refusal in refusals],

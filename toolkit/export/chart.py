@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.collections import QuadMesh
 
 LAND = "#d9cfb8"
-ICE = "#f4f4fb"
+ICE = "#dcd9ee"
 ARROWS_ACROSS = 28
 
 

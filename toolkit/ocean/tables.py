@@ -1,10 +1,11 @@
 """CSV tables as people save them: any delimiter, decimal commas, title rows, a row of units."""
 
 import csv
+import itertools
 import re
 import sys
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -32,12 +33,13 @@ PLACE_COLUMNS = {
 """The columns that say where and when, as patterns for `read_table`."""
 
 _TITLE_ROWS = 100
-_LONGEST_HEADER = 20_000
+_LONGEST_HEADER = 100_000
+_MOST_COLUMNS = 300
 _BLANKS = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--"}
 _UNIT = (
     r"[(\[](.*)[)\]]|[_ ]((?:[cm]?m[_/ ]?s(?:-?1)?|kn(?:ots?)?|kts?|deg\w*|\W?[ck]|f|m|ft|utc))$"
 )
-_NUMERIC_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
+_NUMERIC_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|(?<!-)\d\d)\b(.*)")
 _GROUPED = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 
 
@@ -62,6 +64,11 @@ class Table:
     def numbers(self, column: str, *, blanks: bool = False) -> Array:
         """A column's numbers. Empty cells are NaN with `blanks`, and refused without."""
         values = self._parsed(column, lambda text: self._number(text, column))
+        if re.search(r"(?:west|south|(?<![a-z])[ws])$", self.units[column].lower()) and column in (
+            "lat",
+            "lon",
+        ):
+            values = -abs(values) if (values >= 0).all() else values
         wrong = np.isinf(values) if blanks else ~np.isfinite(values)
         if wrong.any():
             raise self.refusal(int(wrong.argmax()), f"{column} has no value: fill it in")
@@ -124,7 +131,7 @@ class Table:
 
 
 def read_table(path: Path, columns: Mapping[str, str], required: Sequence[str]) -> Table:
-    """Read the columns whose headings match, under the first row that has the `required` ones.
+    """Read the columns whose headings match, under the row that has most of them.
 
     Args:
         path: A text file in UTF-8, separated by commas, semicolons, tabs, bars or spaces.
@@ -139,12 +146,12 @@ def read_table(path: Path, columns: Mapping[str, str], required: Sequence[str]) 
                 "use NetCDF, or split it"
             )
         with path.open(encoding="utf-8-sig", errors="replace") as stream:
-            for start in range(1, _TITLE_ROWS):
-                line = stream.readline(_LONGEST_HEADER).lstrip("#%")
-                for delimiter in ",;\t| " if "\0" not in line else "":
-                    header: list[str] = next(_rows([line], delimiter), [])
-                    if set(required) <= (found := _match(header, columns)).keys():
-                        return _body(path.name, _rows(stream, delimiter), header, found, start)
+            head = [stream.readline(_LONGEST_HEADER) for _ in range(_TITLE_ROWS)]
+            # A title may mention latitude and longitude too, but the header names more.
+            start, delimiter, header = max(_headers(head), key=lambda h: len(_match(h[2], columns)))
+            if set(required) <= (found := _match(header, columns)).keys():
+                reader = _rows(itertools.chain(head[start:], stream), delimiter)
+                return _body(path.name, reader, header, found, start)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
     raise NoTable(
@@ -154,6 +161,13 @@ def read_table(path: Path, columns: Mapping[str, str], required: Sequence[str]) 
 
 class NoTable(BadInput):
     """A file has no header row with the columns that are needed."""
+
+
+def _headers(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each line's number and cells, under each delimiter."""
+    for (number, line), delimiter in itertools.product(enumerate(lines, start=1), ",;\t| "):
+        text = "" if "\0" in line else line.lstrip("#%")
+        yield number, delimiter, next(_rows([text], delimiter), [])[:_MOST_COLUMNS]
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> "Reader":

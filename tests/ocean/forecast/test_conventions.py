@@ -72,11 +72,11 @@ def two_dimensional(data):
     return data.assign(Longitude=(("Y", "X"), lon + 360), Latitude=(("Y", "X"), lat))
 
 
-def speed_and_direction():
+def speed_and_direction(turn=0, **described):
     data = regular()
     speed = np.hypot(data.uo, data.vo).assign_attrs(standard_name="sea_water_speed")
-    towards = np.degrees(np.arctan2(data.uo, data.vo)) % 360
-    towards.attrs = {"standard_name": "direction_of_sea_water_velocity", "units": "degree"}
+    towards = (np.degrees(np.arctan2(data.uo, data.vo)) + turn) % 360
+    towards.attrs = described
     return data.drop_vars(["uo", "vo"]).assign(spd=speed, drc=towards)
 
 
@@ -190,7 +190,12 @@ CONVENTIONS = {
         lambda d: d.mask > 0, 0
     ),
     "rtofs": lambda: two_dimensional(regular()).rename(time="MT", uo="u_velocity", vo="v_velocity"),
-    "speed and direction": speed_and_direction,
+    "speed and direction": lambda: speed_and_direction(
+        long_name="current direction, clockwise from north"
+    ),
+    "speed and origin": lambda: speed_and_direction(
+        180, standard_name="sea_water_velocity_from_direction"
+    ),
     "among wind, ice and waves": with_decoys,
     "members": lambda: ensemble("member"),
     "a file for each realization": lambda: [

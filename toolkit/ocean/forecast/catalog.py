@@ -35,6 +35,12 @@ class Currents:
         """Whether they lie on different faces of the cells, as on a C grid."""
         return self.first.seat.offset != self.second.seat.offset
 
+    @property
+    def comes_from(self) -> bool:
+        """Whether a direction is where the water comes from, and not, as usual, where it goes."""
+        said = self.second.variable.text("standard_name", "long_name", "units")
+        return re.search(r"from[_ ]direction|(?:coming|comes) from|\bfrom$", said) is not None
+
 
 class Catalog:
     """The quantities found in some files, seated on one tracer grid."""

@@ -153,7 +153,7 @@ def _is_component(variable: Variable, axis: str) -> bool:
             return False
         if re.search(r"error|deviation|uncertain", variable.text("long_name")):
             return False
-    if re.search(_NOT_A_CURRENT, said):
+    if re.search(f"{_NOT_A_CURRENT}|(?:from|true) north", said):
         return False
     if re.search(direction, said) and re.search(_FLOW, said):
         return True

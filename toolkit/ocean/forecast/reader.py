@@ -261,22 +261,29 @@ def _read(
     found = scan(
         region, series, load, np.arange(len(series.stamps)) if every_time else kept, kept, own
     )
+    notes = _assumptions(region.catalog, series) + found.notes
+    name, depths = series.variable.name, series.levels.depths
+    if layers and flat_current and not one_level:
+        notes.append(f"{name} holds a single level, which stands for every depth.")
+    if layers is None and depths is not None and depths[0] > 10:
+        notes.append(f"The top level of {name} lies {depths[0]:g} m deep.")
+    return replace(found, values=_at_times(found.values, series.stamps[kept], stamps), notes=notes)
+
+
+def _assumptions(catalog: Catalog, series: Series) -> list[str]:
     name, notes = series.variable.name, []
     if series.assumed and series.quantity:
         unit, flag = series.assumed, series.quantity.flag
         notes.append(f"{name} states no unit: {unit} was assumed ({flag} sets another).")
-    if series.discarded:
-        notes.append(
-            f"Impossible values in {name}, such as {series.discarded:g}, count as missing."
-        )
-    if series.quantity is CURRENT and (kind := part(series.variable)):
-        notes.append(f"The current in {name} is {kind}.")
-    if layers and own is None and flat_current and not one_level:
-        notes.append(f"{name} holds a single level, which stands for every depth.")
-    if layers is None and series.levels.depths is not None and series.levels.depths[0] > 10:
-        notes.append(f"The top level of {name} lies {series.levels.depths[0]:g} m deep.")
-    values = _at_times(found.values, series.stamps[kept], stamps)
-    return replace(found, values=values, notes=notes + found.notes)
+    if fill := series.discarded:
+        notes.append(f"Impossible values in {name}, such as {fill:g}, count as missing.")
+    if catalog.currents and series.quantity is CURRENT:
+        if kind := part(series.variable):
+            notes.append(f"The current in {name} is {kind}.")
+        if catalog.currents.polar:
+            sense = "comes from" if catalog.currents.comes_from else "goes"
+            notes.append(f"Directions were read as where the water {sense}, clockwise from north.")
+    return notes
 
 
 def _bracket(stamps: Array, start: datetime | None, end: datetime | None) -> Indices:

@@ -67,9 +67,7 @@ class Region:
         for series, values in zip((currents.first, currents.second), flow, strict=True):
             self._require_possible(series, values, steps)
         if currents.polar:
-            sign = (
-                -1 if "from" in currents.second.variable.text("standard_name", "long_name") else 1
-            )
+            sign = -1 if currents.comes_from else 1
             unit = currents.second.variable.text("units")
             bearing = flow[1] if unit.startswith("rad") else np.radians(flow[1])
             return sign * flow[0] * np.stack([np.sin(bearing), np.cos(bearing)])
