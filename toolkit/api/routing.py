@@ -3,25 +3,21 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
 
+from toolkit.api.route_figures import Route, describe, remarks
 from toolkit.errors import BadInput, require_range
-from toolkit.export.itinerary import Itinerary, Waypoint
+from toolkit.export.itinerary import Itinerary
 from toolkit.export.waypoints import format_of
 from toolkit.files import replacing
 from toolkit.navigation.routing.choice import Choice, Chooser
 from toolkit.navigation.routing.passage import Passage, departure, find_passage
 from toolkit.navigation.routing.request import Request
-from toolkit.navigation.routing.sailing import Check
-from toolkit.navigation.routing.soundings import Soundings, sound
-from toolkit.navigation.routing.stops import metres_between, stop_names
-from toolkit.navigation.routing.waters import DECIMALS
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
-from toolkit.ocean.grid import wrap_degrees
 from toolkit.settings.forecast import ReaderConfig
 from toolkit.settings.notation import (
     format_duration,
@@ -39,41 +35,6 @@ Files = str | Path | Sequence[str | Path]
 MOST_DEPARTURES = 200
 MOST_VIA_POINTS = 100
 _USUAL, _NO_FLAGS = RouteConfig(), ReaderConfig()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Route:
-    """A sailable route. Its times are those of its replay; lengths are metres."""
-
-    waypoints: list[Waypoint]
-    distance: float
-    seconds: float
-    depart: datetime
-    arrive: datetime
-    energy: float
-    """Propulsive energy, as seconds at the full speed: Σ (leg's speed / full speed)³ × seconds."""
-    objective: str
-    """What was minimised: time or energy."""
-    shortest_distance: float | None
-    """Of the shortest route, which ignores the current."""
-    shortest_cost: float | None
-    """Its seconds or energy in the current; None if it cannot be sailed, or not in time."""
-    saving: float | None
-    """Per cent of `shortest_cost` that this route saves."""
-    clearance: float
-    least: Soundings
-    checks: list[Check]
-    """The replays 30 minutes early, 30 minutes late and at 90% speed."""
-    sturdier_cost: float | None
-    """Per cent more that a sturdier route costs, where the best fails a replay and one exists."""
-    sturdier_taken: bool
-    window: list[tuple[datetime, float | None]]
-    """Each departure of a window with its seconds, None where it has no route."""
-    notes: list[str]
-    files: list[Path]
-    """The outputs that hold this route."""
-    replanned: list["Route"]
-    """The routes of the outputs whose format holds fewer waypoints than this one has."""
 
 
 def route(
@@ -135,9 +96,9 @@ def route(
             zones, notes = zones_for(forecast, _paths(avoid))
             request = replace(request, zones=zones)
         passage, chooser, choices = _choose(forecast, request, set(limits.values()))
-        notes += _notes(forecast, request, passage)
+        notes += remarks(forecast, request, passage)
     routes = {
-        choice: _describe(
+        choice: describe(
             passage, chooser, choice, [p for p in limits if choices[limits[p]] is choice]
         )
         for choice in choices.values()
@@ -234,72 +195,6 @@ def _choose(
             return passage, chooser, choices
         # A route with fewer waypoints is slower, and may meet ice that the fastest does not.
         request = replace(request, until=passage.field.time_at(latest + 60))
-
-
-def _notes(forecast: Forecast, request: Request, passage: Passage) -> list[str]:
-    notes = []
-    names = stop_names(len(request.stops))
-    for name, asked, used in zip(names, request.stops, passage.stops, strict=True):
-        gap = metres_between(asked, used)
-        if gap > 4:
-            notes.append(
-                f"{name.capitalize()} was moved {format_length(gap)} to open water, from {asked} "
-                f"to {used}. The route does not cover that gap."
-            )
-    if len(forecast.times) < 2:
-        notes.append("The forecast has a single time, so its currents are taken as steady.")
-    if forecast.members > 1:
-        notes.append(f"The currents are the mean of {forecast.members} ensemble members.")
-    return [*notes, *passage.field.notes]
-
-
-def _describe(passage: Passage, chooser: Chooser, choice: Choice, files: list[Path]) -> Route:
-    voyage, sailing, shortest = passage.plan.voyage, choice.sailing, chooser.shortest
-    waters, path = voyage.waters, sailing.path
-    lengths = waters.plane.leg_lengths(path.marks[:, :2])
-    courses, headings = sailing.steering(voyage)
-    columns = {
-        "course": courses,
-        "heading": headings,
-        "ground_speed": lengths / np.diff(path.seconds),
-        "water_speed": sailing.speeds,
-        "distance": lengths,
-    }
-    waypoints = [
-        Waypoint(
-            time=waters.field.time_at(path.seconds[at]),
-            lat=round(float(lat), DECIMALS),
-            lon=round(float(wrap_degrees(round(lon, DECIMALS))), DECIMALS),
-            **{name: float(values[at]) for name, values in columns.items() if at < len(values)},
-        )
-        for at, (lon, lat) in enumerate(waters.plane.position(path.marks[:, :2]))
-    ]
-    baseline = None
-    if shortest is not None and shortest.path.duration < math.inf:
-        baseline = chooser.cost(shortest)
-    return Route(
-        waypoints=waypoints,
-        distance=float(lengths.sum()),
-        seconds=path.duration,
-        depart=waypoints[0].time,
-        arrive=waypoints[-1].time,
-        energy=sailing.energy / voyage.speeds[0] ** 3,
-        objective="time" if chooser.deadline is None else "energy",
-        shortest_distance=None
-        if shortest is None
-        else float(waters.plane.leg_lengths(shortest.path.marks[:, :2]).sum()),
-        shortest_cost=baseline,
-        saving=None if baseline is None else 100 * (1 - chooser.cost(sailing) / baseline),
-        clearance=waters.clearance,
-        least=sound(waters, path, passage.cut),
-        checks=choice.checks,
-        sturdier_cost=choice.sturdier_cost,
-        sturdier_taken=choice.sturdier_taken,
-        window=[],
-        notes=[],
-        files=files,
-        replanned=[],
-    )
 
 
 def _write(main: Route, passage: Passage, chooser: Chooser, choice: Choice) -> None:

@@ -13,7 +13,7 @@ from toolkit.settings.notation import format_duration, format_length, format_tim
 from toolkit.settings.route import RouteConfig
 
 if TYPE_CHECKING:
-    from toolkit.api.routing import Route
+    from toolkit.api.route_figures import Route
     from toolkit.navigation.routing.sailing import Check
 
 Rows = list[tuple[str, str]]

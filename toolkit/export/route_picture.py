@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from toolkit.export.chart import chart_position, draw_sea
+from toolkit.export.chart import ICE, chart_position, draw_sea
 from toolkit.navigation.routing.voyage import Path as Legs
 from toolkit.navigation.routing.waters import Waters
 from toolkit.ocean.grid import Array
@@ -28,13 +28,15 @@ def draw_route(
 ) -> None:
     """Write a PNG. `window` holds the departures and their seconds, if several were tried."""
     figure = Figure(figsize=(9, 9.5 if window else 7.5), layout="constrained")
-    figure.suptitle(title, parse_math=False)
     if window:
         axes, below = figure.subplots(2, height_ratios=(3.5, 1))
         _draw_window(below, window, waters.field.time_at(route.seconds[0]))
     else:
         axes = figure.subplots()
     draw_sea(axes, waters.field, route.seconds[0])
+    axes.set_title(title)
+    if waters.field.ice is not None and waters.field.ice.any():
+        axes.fill([], [], fc=ICE, ec="grey", label="sea ice on the way")
     limits = np.array([axes.get_xlim(), axes.get_ylim()])
     _draw_zones(axes, waters)
     lines = [_charted(waters, divide(route.marks[:, :2], 16))]

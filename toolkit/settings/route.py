@@ -23,7 +23,8 @@ class RouteConfig:
     min_depth: float | None = None
     """The least depth of water to sail in, m. It needs a forecast with bathymetry."""
     max_ice: float | None = None
-    """The share of a cell under sea ice from which it is closed; None for the usual 0.15."""
+    """The share of a cell under sea ice from which it is closed. None is the usual ice edge of
+    0.15, but up to 0.3 in the cells of the start, the via points and the goal."""
     depth: float | tuple[float, float] | None = None
     """The depth whose current carries the vessel, or the range that a glider dives through, m;
     None for the top level."""

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from toolkit.ocean.cells import Mask
 from toolkit.ocean.field import Field
 from toolkit.ocean.grid import Array
 from toolkit.ocean.plane import Plane
+
+VERY_OPEN_ICE = 0.3
+"""The top of the WMO's class "very open drift ice", in which a stop may lie by default."""
 
 
 def ice_in_the_way(
@@ -15,9 +17,8 @@ def ice_in_the_way(
     depart: float,
     arrive: float,
     lead: float,
-    edge: float,
-) -> Mask:
-    """(rows, columns) nodes whose ice cover reaches `edge` while a vessel could be near them.
+) -> Array:
+    """(rows, columns) the most ice cover at each node while a vessel could be near it.
 
     That is no sooner than it could get there from the start, and no later than lets it reach the
     goal in time, both in a straight line at its fastest.
@@ -29,12 +30,11 @@ def ice_in_the_way(
         depart: Seconds since the field's epoch.
         arrive: Likewise; the vessel arrives no later.
         lead: Metres by which the ends may yet be moved.
-        edge: The share of a cell under ice from which it is closed.
     """
     assert field.ice_cover is not None
     grid, plane, cover = field.grid, Plane(field.grid.geographic), field.ice_cover
     if len(cover) == 1:
-        return np.asarray(cover[0] >= edge)
+        return cover[0].astype(float)
     nodes = plane.point(np.stack([grid.x, grid.y], -1))
     diagonal = plane.distance(nodes[1:, 1:], nodes[:-1, :-1]).max()
     out, home = (
@@ -43,10 +43,10 @@ def ice_in_the_way(
     )
     first = np.minimum(depart + out, min(arrive, field.last_second))
     last = np.maximum(arrive - home, first)
-    iced = np.zeros(grid.shape, bool)
+    most = np.zeros(grid.shape)
     for step, (before, after) in enumerate(zip(field.seconds, field.seconds[1:], strict=False)):
         for moment in (first, last):
             share = np.clip((moment - before) / (after - before), 0, 1)
             cover_then = cover[step] + share * (cover[step + 1] - cover[step])
-            iced |= (first <= after) & (last >= before) & (cover_then >= edge)
-    return iced
+            np.maximum(most, cover_then, out=most, where=(first <= after) & (last >= before))
+    return most

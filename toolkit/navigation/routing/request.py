@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from toolkit.errors import BadInput
-from toolkit.navigation.routing.ice import ice_in_the_way
+from toolkit.navigation.routing.ice import VERY_OPEN_ICE, ice_in_the_way
 from toolkit.navigation.routing.lattice import Lattice
 from toolkit.navigation.routing.planner import Plan, plan
 from toolkit.navigation.routing.stops import launch, metres_between, require_apart
@@ -114,11 +114,16 @@ class Outings:
         if self._field.ice_cover is None:
             return None
         request = self._request
-        ends = np.array([request.stops[0][::-1], request.stops[-1][::-1]])
-        edge = ICE_EDGE if request.config.max_ice is None else request.config.max_ice
-        return ice_in_the_way(
-            self._field, ends, self._fastest, depart, arrive, request.config.snap, edge
+        stops, grid = np.array(request.stops)[:, ::-1], self._field.grid
+        cover = ice_in_the_way(
+            self._field, stops[[0, -1]], self._fastest, depart, arrive, request.config.snap
         )
+        if request.config.max_ice is not None:
+            return cover >= request.config.max_ice
+        limit = np.full(grid.shape, ICE_EDGE)
+        column, row = np.clip(np.rint(grid.index(stops)), 0, np.array(grid.shape[::-1]) - 1).T
+        limit[row.astype(int), column.astype(int)] = VERY_OPEN_ICE
+        return cover >= limit
 
     def _lay(self, ice: Mask | None) -> tuple[list[LatLon], Voyage, Lattice]:
         if self._laid is None or (ice is not None and (self._laid[0] != ice).any()):

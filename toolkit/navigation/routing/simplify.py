@@ -70,7 +70,9 @@ def _within(voyage: Voyage, path: Path, limit: int) -> Path | None:
     toll = _WORTH * path.duration
     while len(path.marks) > limit:
         if not toll < 4 * path.duration:
-            return None
+            path = _scattered(voyage, path, toll)
+            if len(path.marks) > limit:
+                return None
         toll *= 1.6
         path = _reduced(voyage, path, toll)
         if len(path.marks) > limit and toll > 0.005 * path.duration:
@@ -80,6 +82,20 @@ def _within(voyage: Voyage, path: Path, limit: int) -> Path | None:
     if len(path.marks) < limit:  # The last toll took out more than it had to.
         fuller = relax(voyage, divided(voyage, path, spread(path, limit)), 0.2, 20)
         path = thin(voyage, fuller, _WORTH * path.duration)
+    return path
+
+
+def _scattered(voyage: Voyage, path: Path, toll: float) -> Path:
+    """The last resort: offer waypoints far and wide, where few long legs may clear everything."""
+    extent = np.ptp(path.marks[:, :2], axis=0).max()
+    for size in (1.0, 0.4, 0.15):
+        count = int(np.clip(600 // len(path.marks), 8, 120))
+        seeds = np.arange(count)  # As in a sunflower, which spreads them evenly.
+        turns = np.exp(2.4j * seeds) * np.exp(1j * np.arange(len(path.marks)))[:, None]
+        offsets = size * extent * seeds / count * turns
+        fewer = best_through(voyage, path, offsets, skip=8, toll=toll)
+        if fewer is not None and cost(fewer, toll) < cost(path, toll):
+            path = relax(voyage, fewer, 0.2, 20)
     return path
 
 

@@ -17,6 +17,8 @@ from toolkit.settings.notation import LatLon, format_length
 _ROUNDING = 3.0
 """Metres by which a typed position may miss the water through rounding alone."""
 
+_SWAPPED = "latitude and longitude may be swapped; latitude comes first, as in {}"
+
 
 class NoWaterNear(BadInput):
     """A stop is on land, and the region that was read may not hold the nearest water."""
@@ -64,13 +66,30 @@ def _outside(forecast: Forecast, stop: LatLon) -> float:
     return metres_between(stop, LatLon(*grid.position(inside)[::-1]))
 
 
+def _is_on_grid(forecast: Forecast, position: LatLon) -> bool:
+    return abs(position.lat) <= 90 and _outside(forecast, position) <= _ROUNDING
+
+
+def _is_water(forecast: Forecast, position: LatLon) -> bool:
+    if not _is_on_grid(forecast, position):
+        return False
+    first = forecast.times[0] if forecast.times else None
+    try:
+        return not forecast.read(around=[position], end=first).is_land(position[::-1])
+    except BadInput:  # A region without any water is refused.
+        return False
+
+
+def _swapped(stop: LatLon) -> LatLon:
+    return LatLon(stop.lon, stop.lat)
+
+
 def _slip(forecast: Forecast, stop: LatLon) -> str | None:
     """The likely typing mistake, if mending it puts a position on the grid."""
-    swapped = LatLon(stop.lon, stop.lat)
-    if abs(stop.lon) <= 90 and _outside(forecast, swapped) <= _ROUNDING:
-        return f"latitude and longitude may be swapped; latitude comes first, as in {swapped}"
+    if _is_on_grid(forecast, _swapped(stop)):
+        return _SWAPPED.format(_swapped(stop))
     for signed in (LatLon(stop.lat, -stop.lon), LatLon(-stop.lat, stop.lon)):
-        if not forecast.wraps and _outside(forecast, signed) <= _ROUNDING:
+        if not forecast.wraps and _is_on_grid(forecast, signed):
             return f"west and south are negative, as in {signed}"
     return None
 
@@ -98,11 +117,11 @@ def launch(
         if gap <= min(snap, searched):
             launched.append(water)
             continue
-        inland = gap > 3 * waters.field.grid.cell_size and _slip(forecast, stop)
+        swapped = gap > 3 * waters.field.grid.cell_size and _is_water(forecast, _swapped(stop))
         raise (NoWaterNear if gap > searched else BadInput)(
             f"{name} {stop} is {obstacle}; the nearest water is {water}, {format_length(gap)} "
             f"away: use that, or allow the move with --snap {np.ceil(gap * 1.01):.0f}"
-            + (f"\n(or {inland})" if inland else "")
+            + (f"\n({_SWAPPED.format(_swapped(stop))})" if swapped else "")
         )
     return launched
 
