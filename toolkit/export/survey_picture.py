@@ -30,17 +30,17 @@ _SCORES = {
 def draw_survey(figure: FigureBase, result: "SamplingResult") -> None:
     """Fill a figure of about 8 × 6 inches with constrained layout, or such a part of one."""
     scored = result.summary["rmse"] is not None
-    layout = [["above", "side"], ["above", "error" if scored else "side"]]
+    layout = "AS;AE" if scored else "AS;AS"  # above, side, errors
     panels = figure.subplot_mosaic(layout, width_ratios=(3, 2), height_ratios=(2, 1))
     survey = result.survey
     sea = Field(grid=survey.grid, land=np.isnan(survey.worth[0]), seconds=survey.seconds)
-    draw_sea(panels["above"], sea, 0)
+    draw_sea(panels["A"], sea, 0)
     survey = replace(survey, position=chart_position(sea, survey.position))
-    _from_above(panels["above"], survey)
-    _from_the_side(panels["side"], survey)
-    panels["side"].xaxis.set_major_formatter(panels["above"].xaxis.get_major_formatter())
+    _from_above(panels["A"], survey)
+    _from_the_side(panels["S"], survey)
+    panels["S"].xaxis.set_major_formatter(panels["A"].xaxis.get_major_formatter())
     if scored:
-        _errors(panels["error"], result)
+        _errors(panels["E"], result)
 
 
 def _from_above(axes: Axes, survey: "Survey") -> None:
@@ -48,10 +48,12 @@ def _from_above(axes: Axes, survey: "Survey") -> None:
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     worth = np.ma.masked_invalid(survey.worth).mean(0)
     mesh = axes.pcolormesh(grid.x, grid.y, worth, cmap=_SHADES, norm=_pale(worth), zorder=0)
-    if dry[-1].any() and not dry[-1].all():
+    title = "From above"
+    if (dry[-1] != dry[0]).any() and not dry[-1].all():
+        title += f", with the {survey.depths[-1]:,.0f} m isobath"
         axes.contour(grid.x, grid.y, dry[-1], [0.5], colors="#6b5d40", linewidths=0.7)
     _tracks(axes, survey.position[..., 0], survey.position[..., 1])
-    axes.set(title="From above", **limits)
+    axes.set(title=title, **limits)
     axes.figure.colorbar(
         mesh, ax=axes, location="bottom", aspect=35, label="worth of the gradients"
     )
@@ -66,8 +68,9 @@ def _from_the_side(axes: Axes, survey: "Survey") -> None:
         axes.set_facecolor(LAND)
         longitude = survey.grid.x[crossed].mean(0)
         axes.pcolormesh(longitude, survey.depths, worth, cmap=_SHADES, norm=_pale(worth))
-    _tracks(axes, survey.position[..., 0], survey.depth)
     deepest = max(survey.depths[-1], 1)
+    axes.axhspan(-deepest, 0, color="white")
+    _tracks(axes, survey.position[..., 0], survey.depth)
     axes.set(title="From the south", ylabel="depth, m", ylim=(deepest, -0.03 * deepest))
     axes.locator_params("x", nbins=4)
 

@@ -7,6 +7,7 @@ along the rows.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import torch
@@ -90,8 +91,8 @@ class Charts:
         return self.floor[sea].flatten(1).gather(1, node).view_as(x).masked_fill_(outside, LAND)
 
     def position(self, place: Tensor) -> Array:
-        """(..., 2) longitude and latitude of (..., 2) places, given as their two parts."""
-        return self.grid.position(place.cpu().numpy() / self.spacing)
+        """(..., 2) longitude and latitude of places."""
+        return self.grid.position(torch.view_as_real(place).cpu().numpy() / self.spacing)
 
 
 @lru_cache(maxsize=3)
@@ -99,7 +100,7 @@ def built_in_charts(config: SamplingConfig, split: Split, count: int) -> Charts:
     """The forecasts of the first `count` built-in oceans of a split; 4 MB each."""
     seeds = [OceanSeed(split, number) for number in range(count)]
     seconds = _times(config, region.SECONDS[0], region.SECONDS[-1])
-    tables: dict[str, Tensor] = {}
+    tables: dict[str, Any] = {}
     for seed, forecast in zip(seeds, forecasts(config.ocean, seeds), strict=True):
         chart = chart_of(forecast, region.SPACING, seconds, config, seed.chance("launches"))
         for name in _TABLES:
@@ -107,7 +108,7 @@ def built_in_charts(config: SamplingConfig, split: Split, count: int) -> Charts:
             if name not in tables:
                 tables[name] = row.new_empty(count, *row.shape)
             tables[name][seed.number] = row
-    return replace(chart, **{name: tables[name] for name in _TABLES})
+    return replace(chart, **tables)
 
 
 def forecast_chart(
@@ -195,7 +196,7 @@ def _place_of(start: LatLon, chart: Charts) -> Tensor:
     if chart.floor_at(torch.tensor([0]), place[None]) != LAND:
         return place[0]
     water = chart.launch.flatten()
-    lon, lat = chart.position(torch.view_as_real(water[(water - place).abs().argmin()]))
+    lon, lat = chart.position(water[(water - place).abs().argmin()])
     raise BadInput(
         f"the start {start} is on land, or too near it or the forecast's edge for a survey on "
         f"cells of {format_length(chart.spacing[0])}: start in open water, as at {LatLon(lat, lon)}"

@@ -30,7 +30,8 @@ def slope(values: Values, axis: int, spacing: float) -> Values:
         total[side] += steps
         count[side] += known
     total[np.isnan(values)] = np.nan
-    return np.moveaxis(total / (np.maximum(count, 1) * np.float32(spacing)), 0, axis)
+    total /= np.maximum(count, 1) * spacing
+    return np.moveaxis(total, 0, axis)
 
 
 def ranked_fields(temperature: Values, spacing: tuple[float, float]) -> Values:

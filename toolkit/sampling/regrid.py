@@ -46,7 +46,7 @@ def on_plane(
 
     water = np.arange(len(depths))[:, None, None] < levels
     weight = np.where(water, moved(wet.astype(float)), np.nan)
-    temperature = moved(np.where(wet, temperature, 0)) / weight
+    regridded = moved(np.where(wet, temperature, 0)) / weight
     current = None
     if forecast.current is not None:
         given = forecast.current if len(forecast.current) == 1 else forecast.current[members]
@@ -60,7 +60,7 @@ def on_plane(
         seconds=forecast.seconds,
         epoch=forecast.epoch,
         current=current,
-        temperature=temperature[None].astype(np.float32),
+        temperature=regridded[None].astype(np.float32),
         depths=depths,
     )
     return field, cell
@@ -71,7 +71,7 @@ def _plane(
 ) -> tuple[Grid, Array, float]:
     """The new grid, the (rows + 1, columns + 1, 2) positions of its cells' corners, their side."""
     middle = native.position((np.array(native.shape[::-1]) - 1) / 2)
-    anchors = np.array([(start.lon, start.lat) for start in starts] or [middle])
+    anchors = np.array([(start.lon, start.lat) for start in starts] or [tuple(middle)])
     project = Proj(proj="aeqd", lon_0=anchors[0, 0], lat_0=anchors[0, 1], R=EARTH_RADIUS)
     around = np.stack(project(*anchors.T), -1)
     nodes = np.stack(project(native.x[water], native.y[water]), -1)

@@ -11,6 +11,7 @@ from toolkit.settings.sampling import RewardConfig
 
 LAYERS = 4
 _CELLS_A_RADIUS = 2.5
+_LEAST_RADII_ACROSS = 5
 
 
 class Coverage:
@@ -26,7 +27,8 @@ class Coverage:
 
     def __init__(self, charts: Charts, config: RewardConfig, stride: float) -> None:
         """`stride` is the length of a full step, m."""
-        self.radius = max(config.footprint * stride, max(charts.spacing))
+        widest = math.sqrt(charts.extent.real * charts.extent.imag) / _LEAST_RADII_ACROSS
+        self.radius = max(min(config.footprint * stride, widest), max(charts.spacing))
         """The footprint's horizontal standard deviation, m."""
         levels, device = len(charts.depths), charts.floor.device
         self._thickness = config.footprint_depth * levels

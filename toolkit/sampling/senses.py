@@ -1,7 +1,7 @@
 """What a policy is shown. Each platform sees the sea from its own place and heading.
 
-The observation holds `platform_features` numbers for each platform in turn, then those of the
-overview, if there is one. All are of order one, and lengths are counted in full steps.
+The observation holds an equal block for each platform in turn (34 numbers by default), and then
+the overview, if there is one. All are of order one.
 """
 
 from collections.abc import Sequence

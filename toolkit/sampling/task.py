@@ -166,7 +166,9 @@ class SamplingTask:
         """(episodes,) RMSE of the prior, and (flights, episodes) RMSE of the analyses."""
         prior, errors = np.full(len(seeds), np.nan), np.full((len(flights), len(seeds)), np.nan)
         seconds = charts.seconds[1:].repeat(self.platforms)
-        positions = [charts.position(flight["place"][1:]) for flight in flights]
+        positions = [
+            charts.position(torch.view_as_complex(flight["place"][1:])) for flight in flights
+        ]
         for episode, twin in enumerate(self._twins(seeds)):
             experiment = TwinExperiment(*twin, self.config.filter, end=seconds[-1])
             noise = seeds[episode].chance("measurements").standard_normal(len(seconds))
@@ -196,7 +198,7 @@ def _first(charts: Charts, flight: State) -> Survey:
     wet = charts.depths[:, None, None].astype(np.float32) <= charts.floor[0].numpy()
     return Survey(
         seconds=charts.seconds,
-        position=charts.position(flight["place"][:, 0]),
+        position=charts.position(torch.view_as_complex(flight["place"][:, 0])),
         depth=flight["depth"][:, 0].double().numpy(),
         grid=charts.grid,
         depths=charts.depths,

@@ -49,7 +49,8 @@ class RewardConfig:
     time_weight: float = 0.25
     """Weight of the rate of change of temperature, after RankGauss."""
     footprint: float = 4.0
-    """Standard deviation of the patch of sea that one measurement uses up, in steps."""
+    """Standard deviation of the patch of sea that one measurement uses up, in steps; kept between
+    one grid cell and a fifth of the region's width."""
     footprint_depth: float = 0.3
     """The same in the vertical, as a share of the forecast's levels."""
     collision: float = 1.0
@@ -107,7 +108,7 @@ class SamplingConfig:
     """Built-in oceans to train on."""
     validation_oceans: int = 32
     """Built-in oceans on which policies are compared during training."""
-    test_oceans: int = 40
+    test_oceans: int = 32
     """Built-in oceans in an evaluation, unless it asks for another number."""
     platform: PlatformConfig = field(default_factory=PlatformConfig)
     """Each vehicle of the fleet."""
