@@ -7,13 +7,14 @@ from tensordict.nn import TensorDictModule
 from torch import nn
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 from torch.testing import assert_close
-from torchrl.data import Categorical
+from torchrl.data import Bounded, Categorical
 from torchrl.modules import QValueActor
 from torchrl.objectives import DDPGLoss, DQNLoss
 from toys import Aim, Corridor
 
 from toolkit.learning.ddpg import DDPG
 from toolkit.learning.dqn import DQN
+from toolkit.learning.episodes import EpisodicEnv
 from toolkit.learning.sac import SAC
 from toolkit.settings.agents import DDPGConfig, DQNConfig, SACConfig
 
@@ -131,3 +132,23 @@ def test_sac_gradients_match_three_separate_losses_on_torchs_distributions():
     assert_close(online["critic"][0].grad[0, 1], critic_gradient.T)
     assert_close(online["actor"][0].grad[0], actor_gradient.T, atol=1e-4, rtol=1e-3)
     assert_close(online["log_temperature"][0].grad[0, 0], 1 - density.mean(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("agent_class", "config"), [(SAC, SACConfig()), (DDPG, DDPGConfig())])
+def test_a_fleet_of_twins_has_the_loss_and_the_actions_of_one(agent_class, config):
+    class Pair(Aim):
+        parts = 2
+
+        def __init__(self):
+            EpisodicEnv.__init__(self, seeds=[0], envs=1, max_steps=3)
+            self.declare(Bounded(-1.0, 1.0, (2,)))
+
+        def begin(self, draw):
+            return {"observation": torch.zeros(len(draw), 2)}
+
+    one, pair = agent_class(config, Aim()), agent_class(config, Pair())
+    batch = batch_for(one)
+    doubled = {k: v.repeat_interleave(2, -1) if v.ndim == 3 else v for k, v in batch.items()}
+
+    assert_close(pair.loss(*pair.weights(), doubled), one.loss(*one.weights(), batch))
+    assert_close(pair(torch.tensor([[[0.1, 0.7]]])), one(torch.tensor([[[0.1], [0.7]]])).mT)

@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING, Any
 from toolkit.errors import BadInput, NoRoute, Refusal, Stopped
 
 if TYPE_CHECKING:
+    from toolkit.api.assimilation import assimilate
     from toolkit.api.evaluation import evaluate
     from toolkit.api.inspection import inspect
     from toolkit.api.oceans import ocean
     from toolkit.api.reporting import report
     from toolkit.api.routing import route
     from toolkit.api.studies import study
+    from toolkit.api.surveying import survey
     from toolkit.api.training import recipe, resume
 
 _HOMES = {
+    "assimilate": "assimilation",
     "evaluate": "evaluation",
     "inspect": "inspection",
     "ocean": "oceans",
@@ -23,12 +26,14 @@ _HOMES = {
     "resume": "training",
     "route": "routing",
     "study": "studies",
+    "survey": "surveying",
 }
 __all__ = [
     "BadInput",
     "NoRoute",
     "Refusal",
     "Stopped",
+    "assimilate",
     "evaluate",
     "inspect",
     "ocean",
@@ -37,6 +42,7 @@ __all__ = [
     "resume",
     "route",
     "study",
+    "survey",
 ]
 
 

@@ -18,6 +18,8 @@ COMMANDS = {
     "ocean": "write the built-in ensemble ocean as NetCDF",
     "inspect": "tell what a forecast file holds",
     "route": "plan a route through a forecast and write its waypoints",
+    "survey": "plan where a fleet measures, so that the forecast gains most",
+    "assimilate": "fold measurements into a forecast's ensemble",
     "report": "write one HTML page of runs' results, or share it on W&B",
     "tui": "launch, watch and steer runs in a terminal dashboard",
 }

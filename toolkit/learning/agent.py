@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Generic, TypeVar
 import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
-from torchrl.envs import EnvBase
 
 from toolkit.learning.drivers import DRIVERS, Batch, Driver
+from toolkit.learning.environment import BatchedEnv
 from toolkit.learning.networks import Layers, Weights
 from toolkit.learning.seeds import generator
 from toolkit.settings.agents import AgentConfig
@@ -36,7 +36,7 @@ class Agent(LightningModule, ABC, Generic[Config]):
     def __init__(
         self,
         config: Config,
-        env: EnvBase,
+        env: BatchedEnv,
         *,
         seeds: Sequence[int] = (0,),
         discounts: Sequence[float] = (),
@@ -45,8 +45,12 @@ class Agent(LightningModule, ABC, Generic[Config]):
         super().__init__()
         self.automatic_optimization = False
         self.config, self.driver_name = config, driver
-        self.features = int(env.observation_spec["observation"].shape[-1])
-        self.actions = int(env.action_spec.n if self.discrete else env.action_spec.shape[-1])
+        self.parts = env.parts
+        self.features = int(env.observation_spec["observation"].shape[-1]) // env.parts
+        """Size of one block of the observation."""
+        spec = env.action_spec
+        self.actions = int(spec.n if self.discrete else spec.shape[-1] // env.parts)
+        """Choices, or the size of one block of the action."""
         discounts = discounts or [config.discount]
         self.learners = len(discounts)
         generators = [generator(seed, "weights") for seed in seeds]
@@ -100,7 +104,8 @@ class Agent(LightningModule, ABC, Generic[Config]):
 
     def acting_noise(self, shape: Sequence[int], generator: torch.Generator) -> Tensor:
         """(*shape, ...) noise for `explore`: a standard normal number for each action."""
-        return torch.randn(*shape, self.actions, generator=generator, device=generator.device)
+        width = self.parts * self.actions
+        return torch.randn(*shape, width, generator=generator, device=generator.device)
 
     def warm_up(self, layers: Layers, shown: Batch, noise: Tensor, progress: float) -> Tensor:
         """Actions before learning starts, with the arguments of `explore`: uniform in [-1, 1]."""

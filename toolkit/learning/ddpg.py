@@ -7,7 +7,7 @@ from torch import Tensor
 
 from toolkit.learning.agent import Agent, weighted_mean
 from toolkit.learning.drivers import Batch
-from toolkit.learning.networks import Layers, Weights, critics, frozen, new_layers, perceptron
+from toolkit.learning.networks import Layers, Weights, blockwise, critics, frozen, new_layers
 from toolkit.settings.agents import DDPGConfig
 
 
@@ -24,7 +24,7 @@ class DDPG(Agent[DDPGConfig]):
         }
 
     def greedy(self, layers: Layers, observation: Tensor) -> Tensor:
-        return perceptron(layers, observation).tanh()
+        return blockwise(layers, observation).flatten(2).tanh()
 
     def explore(self, layers: Layers, shown: Batch, noise: Tensor, progress: float) -> Tensor:
         action = self.greedy(layers, shown["observation"])

@@ -25,6 +25,9 @@ class BatchedEnv(EnvBase):
     """
 
     batch_locked = True
+    parts = 1
+    """Interchangeable blocks, such as the vehicles of a fleet, of which a row's observation and
+    continuous action both consist. Learners use one network for all blocks."""
 
     def __init__(self, *, seeds: Sequence[int], envs: int, device: torch.device | str) -> None:
         super().__init__(batch_size=torch.Size([len(seeds) * envs]), device=torch.device(device))

@@ -40,12 +40,24 @@ def perceptron(layers: Layers, inputs: Tensor) -> Tensor:
     return hidden
 
 
+def blockwise(layers: Layers, inputs: Tensor) -> Tensor:
+    """A network on each block of (members, rows, parts × inputs): (members, rows, parts, outputs)."""
+    members, rows = inputs.shape[:2]
+    outputs = perceptron(layers, inputs.reshape(members, -1, layers[0].shape[-2]))
+    return outputs.view(members, rows, -1, outputs.shape[-1])
+
+
 def critics(layers: Layers, observation: Tensor, action: Tensor) -> Tensor:
-    """(members, copies, rows) values of (members, rows, ...) observations and actions."""
-    members, copies = layers[0].shape[:2]
-    inputs = torch.cat([observation, action], -1)[:, None].expand(-1, copies, -1, -1)
+    """(members, copies, rows) values of (members, rows, ...) observations and actions.
+
+    Where those consist of several blocks, the value is the mean of the blocks' values.
+    """
+    members, copies, width = layers[0].shape[:3]
+    parts = (observation.shape[-1] + action.shape[-1]) // width
+    blocks = [each.reshape(members, 1, each.shape[1] * parts, -1) for each in (observation, action)]
+    inputs = torch.cat(blocks, -1).expand(-1, copies, -1, -1)
     values = perceptron([layer.flatten(0, 1) for layer in layers], inputs.flatten(0, 1))
-    return values.view(members, copies, -1)
+    return values.view(members, copies, -1, parts).mean(-1)
 
 
 def frozen(layers: Layers) -> Layers:

@@ -9,7 +9,7 @@ from torch.nn.functional import softplus
 
 from toolkit.learning.agent import Agent, weighted_mean
 from toolkit.learning.drivers import Batch
-from toolkit.learning.networks import Layers, Weights, critics, frozen, new_layers, perceptron
+from toolkit.learning.networks import Layers, Weights, blockwise, critics, frozen, new_layers
 from toolkit.settings.agents import SACConfig
 
 LOG_SPREAD_RANGE = (-5.0, 2.0)
@@ -17,8 +17,8 @@ LOG_SPREAD_RANGE = (-5.0, 2.0)
 
 def gaussian(layers: Layers, observation: Tensor) -> tuple[Tensor, Tensor]:
     """The policy's mean and log standard deviation before squashing, each (..., actions)."""
-    mean, log_spread = perceptron(layers, observation).chunk(2, -1)
-    return mean, log_spread.clamp(*LOG_SPREAD_RANGE)
+    mean, log_spread = blockwise(layers, observation).chunk(2, -1)
+    return mean.flatten(2), log_spread.flatten(2).clamp(*LOG_SPREAD_RANGE)
 
 
 def squashed_sample(mean: Tensor, log_spread: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
@@ -46,7 +46,7 @@ class SAC(Agent[SACConfig]):
         }
 
     def greedy(self, layers: Layers, observation: Tensor) -> Tensor:
-        return perceptron(layers, observation)[..., : self.actions].tanh()
+        return blockwise(layers, observation)[..., : self.actions].flatten(2).tanh()
 
     def explore(self, layers: Layers, shown: Batch, noise: Tensor, progress: float) -> Tensor:
         mean, log_spread = gaussian(layers, shown["observation"])
@@ -54,7 +54,7 @@ class SAC(Agent[SACConfig]):
 
     @property
     def update_noise(self) -> int:
-        return 2 * self.actions
+        return 2 * self.parts * self.actions
 
     def loss(self, online: Weights, target: Weights, batch: Batch) -> tuple[Tensor, Batch]:
         """Three losses in one, each reaching only its own weights.
@@ -66,7 +66,8 @@ class SAC(Agent[SACConfig]):
         now, then = batch["observation"], batch["next_observation"]
         noise, next_noise = batch["noise"].chunk(2, -1)
         (log_temperature,) = online["log_temperature"]
-        temperature = log_temperature.detach().exp()
+        # Values are means over the blocks, so entropy counts as a mean too.
+        temperature = log_temperature.detach().exp() / self.parts
 
         next_action, next_density = squashed_sample(
             *gaussian(frozen(online["actor"]), then), next_noise
@@ -80,7 +81,7 @@ class SAC(Agent[SACConfig]):
         worth = _lesser(critics(frozen(online["critic"]), now, action))
         actor_loss = (temperature * density - worth).mean(-1)
 
-        entropy = -density.detach().mean(-1)
+        entropy = -density.detach().mean(-1) / self.parts
         surplus = entropy - self.config.entropy_per_action * self.actions
         total = critic_loss + actor_loss + log_temperature[:, 0] * surplus
         figures = {
@@ -88,7 +89,7 @@ class SAC(Agent[SACConfig]):
             "critic_loss": critic_loss,
             "actor_loss": actor_loss,
             "entropy": entropy,
-            "temperature": temperature[:, 0],
+            "temperature": temperature[:, 0] * self.parts,
         }
         return total.sum(), {name: figure.detach() for name, figure in figures.items()}
 

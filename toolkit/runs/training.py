@@ -257,15 +257,15 @@ def _own_process_settings(threads: int) -> Iterator[None]:
 @contextmanager
 def _quiet_libraries() -> Iterator[None]:
     """Hide the libraries' tips and advice, which do not apply to this loop."""
-    names = "lightning.pytorch", "lightning.fabric", "torchrl"
-    loggers = [logging.getLogger(name) for name in names]
-    levels = [logger.level for logger in loggers]
+    wanted = dict.fromkeys(("lightning.pytorch", "lightning.fabric", "torchrl"), logging.WARNING)
+    wanted["lightning.pytorch.profilers"] = logging.INFO  # Their report is logged.
+    earlier = {name: logging.getLogger(name).level for name in wanted}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=r".*(GPU available but|LeafSpec|`__len__`)")
-        for logger in loggers:
-            logger.setLevel(logging.WARNING)
+        for name, level in wanted.items():
+            logging.getLogger(name).setLevel(level)
         try:
             yield
         finally:
-            for logger, level in zip(loggers, levels, strict=True):
-                logger.setLevel(level)
+            for name, level in earlier.items():
+                logging.getLogger(name).setLevel(level)
