@@ -171,7 +171,7 @@ def test_ends_are_told_apart():
 
     def last(at, *headings):
         env, policy = env_of(still, at=at), steering(*headings)
-        rollout = env.rollout(300, lambda td: td.set("action", policy(env.state)))["next"]
+        rollout = env.rollout(300, lambda td: td.set("action", policy(env.state)))["next"][0]
         return len(rollout), bool(rollout["terminated"][-1]), bool(env.state["success"])
 
     assert last((27.5, 163.5), 2) == (2, True, True)
