@@ -46,6 +46,7 @@ class SamplingEnv(EpisodicEnv):
         self._coverage = Coverage(self.charts, config.reward, self.motion.stride)
         self._senses = Senses(self.motion, self._coverage, config)
         self._fan = torch.arange(platforms, device=self.device) * (2 * math.pi / platforms)
+        self.parts = 1 if config.overview else platforms
         self.declare(Bounded(-1.0, 1.0, (3 * platforms,)))
 
     def begin(self, draw: Tensor) -> State:

@@ -44,6 +44,8 @@ class PlatformConfig:
 class RewardConfig:
     """Equation 15 of the paper: gradients sampled, less penalties. Lengths are in full steps."""
 
+    kind: Literal["gradient", "variance"] = "gradient"
+    """What pays: the paper's steep gradients, or the fall in the ensemble's variance."""
     space_weight: float = 0.75
     """Weight of the horizontal temperature gradient, after RankGauss."""
     time_weight: float = 0.25
@@ -65,6 +67,8 @@ class RewardConfig:
     """Steps after launch in which crowding is free."""
 
     def __post_init__(self) -> None:
+        if self.kind not in ("gradient", "variance"):
+            raise BadInput(f"reward.kind must be gradient or variance, got {self.kind!r}")
         for name in ("space_weight", "time_weight", "collision", "exhaustion", "crowding"):
             require_range(name, getattr(self, name), 0)
         require_range("footprint", self.footprint, 0, above=True)
@@ -130,6 +134,10 @@ class SamplingConfig:
 
 
 PAPER_SAMPLING = SamplingConfig(
-    window=5, overview=6, test_oceans=100, platform=PlatformConfig(vertical_action="pitch")
+    window=5,
+    overview=6,
+    test_oceans=100,
+    platform=PlatformConfig(vertical_action="pitch"),
+    reward=RewardConfig(kind="gradient"),
 )
-"""The paper's state, with local and global fields; its action; and its 100 test groups."""
+"""The paper's state, with local and global fields; its action and reward; its 100 test groups."""
