@@ -17,8 +17,8 @@ convergence:
   at_least: {arrived: 1}
   at_most: {steps: 56}
 measures:
-  success_rate: arrived
   steps: steps
+  success_rate: arrived
   gap_percent: gap to optimum, %
   path_length: path, m
   energy: energy

@@ -14,7 +14,7 @@ arms:
   SAC: sac
 conditions:
   platforms: [1, 2, 5]
-against: [random, SAC, DDPG]
+against: [random, lawnmower, SAC, DDPG]
 measures:
   rmse: analysis RMSE, °C
   return: return

@@ -66,7 +66,12 @@ def _print_studies() -> None:
 def _print_results(results: dict[str, Any]) -> None:
     from toolkit.export.study_tables import comparison_tables, mean_tables, search_tables
 
-    for table in (*search_tables(results), *mean_tables(results), *comparison_tables(results)[:1]):
+    first_measure = results | {"measures": dict(list(results["measures"].items())[:1])}
+    for table in (
+        *search_tables(results),
+        *mean_tables(results),
+        *comparison_tables(first_measure),
+    ):
         print(printable(table.caption))
         print_table(table.rows)
         print()

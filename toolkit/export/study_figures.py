@@ -14,7 +14,7 @@ from matplotlib.image import imread
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from toolkit.export.study_tables import Row, case_name, distinct
+from toolkit.export.study_tables import Row, case_name, distinct, pair_name
 from toolkit.files import replacing
 
 _ARMS = ("#d1341f", "#7a3fb0", "#e08a00", "#1a8a3c", "#1f6fb5", "#e0559f", "#7a4b1e", "#17a2b0")
@@ -136,17 +136,15 @@ def _differences(results: Row, colours: Mapping[str, str]) -> Figure | None:
     title = f"Paired differences with {_level(results)}. Filled: clear of zero"
     figure, panels = _panels(len(by_measure), 3, size, title)
     for axes, (label, rows) in zip(panels, by_measure.items(), strict=True):
-        names = []
         for place, row in enumerate(rows):
             colour, (low, high) = colours[row["method"]], _limits(row)
             face = colour if low > 0 or high < 0 else "white"
             axes.plot([low, high], [place, place], color=colour)
             axes.plot(row["difference"], place, "o", color=colour, markerfacecolor=face)
-            pair = f"{row['method']} − {row['against']}"
-            names.append(": ".join(filter(None, [case_name(row, results), pair])))
+        reach = 1.1 * np.nanmax(np.abs([[row["difference"], *_limits(row)] for row in rows])) or 1
         axes.axvline(0, color="black", linewidth=0.8)
-        axes.set_yticks(range(len(rows)), names, fontsize=9)
-        axes.set(title=label, ylim=(len(rows) - 0.5, -0.5))
+        axes.set_yticks(range(len(rows)), [pair_name(row, results) for row in rows], fontsize=9)
+        axes.set(title=label, xlim=(-reach, reach), ylim=(len(rows) - 0.5, -0.5))
         axes.locator_params("x", nbins=4)
     return figure
 

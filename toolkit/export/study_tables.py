@@ -13,7 +13,7 @@ Row = Mapping[str, Any]
 
 COLUMNS = 4
 """Columns of figures in a table at most, so that it fits a page."""
-ROWS = 36
+ROWS = 40
 
 _CSV_FILES = {
     "results": "means",
@@ -21,11 +21,13 @@ _CSV_FILES = {
     "seeds": "seeds",
     "search": "search",
 }
+_TESTS = {"p": "p, seeds", "p_holm": "Holm", "p_episodes": "p, episodes"}
+_SYMBOLS = "geq times alpha beta gamma varepsilon lambda sigma tau"
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[*"}  # They may follow a row's end.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"≥": r"$\geq$"}
+    | {letter: f"$\\{name}$" for letter, name in zip("≥×αβγελστ", _SYMBOLS.split(), strict=True)}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "−": "$-$", "°": r"$^\circ$", "\n": " "}
 )
 
@@ -43,7 +45,7 @@ def write_tables(folder: Path, results: Row) -> None:
         if results[key]:
             write_text(folder / f"{name}.csv", _csv(results[key]))
     tables = *mean_tables(results), *comparison_tables(results), *search_tables(results)
-    heading = "% \\input this file into a document that has \\usepackage{booktabs}.\n"
+    heading = "% \\input this file into a document that has \\usepackage{booktabs,graphicx}.\n"
     write_text(folder / "tables.tex", heading + "".join(map(_latex, tables)))
 
 
@@ -56,6 +58,11 @@ def case_name(row: Row, results: Row) -> str:
     """A row's condition and scenario; empty in a study that has neither."""
     scenario = row["scenario"] or ("as trained" if results["scenarios"] else "")
     return ", ".join(filter(None, [row["condition"], scenario]))
+
+
+def pair_name(row: Row, results: Row) -> str:
+    """What a comparison subtracts, and in which case."""
+    return ": ".join(filter(None, [case_name(row, results), f"{row['method']} − {row['against']}"]))
 
 
 def mean_tables(results: Row) -> list[Table]:
@@ -81,22 +88,24 @@ def comparison_tables(results: Row) -> list[Table]:
     """For each measure, the paired differences."""
     level, tables = f"{100 * results['study']['confidence']:g}% interval", []
     for measure, label in results["measures"].items():
-        rows = []
-        for row in (row for row in results["comparisons"] if row["measure"] == measure):
+        found, rows = [row for row in results["comparisons"] if row["measure"] == measure], []
+        tests = [key for key in _TESTS if any(row[key] is not None for row in found)]
+        for row in found:
             places = _places(row["difference"], row["high"])
             mean, low, high = (_number(row[key], places) for key in ("difference", "low", "high"))
-            pair = f"{row['method']} − {row['against']}"
             rows.append(
                 [
-                    ": ".join(filter(None, [case_name(row, results), pair])),
+                    pair_name(row, results),
                     mean,
                     f"{low} to {high}" if low else "",
                     _number(row["percent"], 1),
-                    *("" if row[key] is None else f"{row[key]:.2g}" for key in ("p", "p_holm")),
+                    *("" if row[key] is None else f"{row[key]:.2g}" for key in tests),
                 ]
             )
-        caption = f"{label}: paired differences, with Wilcoxon's test over seeds"
-        tables += _pages(caption, ["", "difference", level, "%", "p", "Holm's p"], rows)
+        caption = f"{label}: paired differences, and Wilcoxon's tests"
+        tables += _pages(
+            caption, ["", "difference", level, "%", *map(_TESTS.__getitem__, tests)], rows
+        )
     return tables
 
 
@@ -163,9 +172,10 @@ def _latex(table: Table) -> str:
         r"\begin{table}[htbp]",
         r"\centering\footnotesize",
         rf"\caption{{{table.caption.translate(_LATEX)}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'r' * (len(table.rows[0]) - 1)}}}",
         *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table}",
     ]
     return "\n" + "\n".join(lines) + "\n"

@@ -3,11 +3,12 @@
 import heapq
 import json
 import math
+from concurrent.futures import Future
 from typing import Any
 
 from toolkit.api.study_runner.home import Home
 from toolkit.api.study_runner.plan import Cell, Group, Plan
-from toolkit.api.study_runner.pool import Pool
+from toolkit.api.study_runner.pool import Answer, Pool
 from toolkit.errors import BadInput, NoRoute, Refusal
 from toolkit.runs.config import as_plain, suggestion
 from toolkit.settings.run import RunConfig
@@ -88,7 +89,8 @@ class Outlook:
         for cell in self.plan.cells:
             if cell.failure:
                 continue
-            final = cell.final or self.plan.drafts[cell][0]
+            # While a search is open, an earlier sitting's choice is the likeliest.
+            final = cell.final or min(self.plan.drafts[cell], key=lambda g: len(g.unfinished()))
             for group in [final] if cell.final else [*cell.trials, final]:
                 seeds = group.unfinished()
                 runs += len(seeds)

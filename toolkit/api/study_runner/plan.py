@@ -17,7 +17,7 @@ from toolkit.api.study_runner.reading import blaming
 from toolkit.api.training import configure
 from toolkit.errors import BadInput
 from toolkit.recipes.catalogue import is_file
-from toolkit.runs.config import as_plain, suggestion
+from toolkit.runs.config import as_plain, flatten, suggestion
 from toolkit.runs.folder import RunFolder
 from toolkit.settings.describe import settings_of
 from toolkit.settings.run import RunConfig
@@ -133,7 +133,10 @@ class Plan:
         if is_file(config.recipe):
             inputs["recipe"] = [config.recipe]
         plain |= {name: [self._content(path) for path in paths] for name, paths in inputs.items()}
-        text = json.dumps([__version__, plain], sort_keys=True)
+        texts = (value for value in flatten(plain).values() if isinstance(value, str))
+        policies = [RunFolder(Path(text)).policy for text in texts]  # Of runs that settings name.
+        weights = [self._content(str(file)) for file in policies if file.is_file()]
+        text = json.dumps([__version__, plain, weights], sort_keys=True)
         text = text.replace(json.dumps(f"{self.out}/")[1:-1], "")  # The folder may be moved.
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 

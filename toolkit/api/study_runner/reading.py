@@ -61,8 +61,10 @@ def _study(
     for key in given:
         if key.partition(".")[0] not in known:
             hint = suggestion(key, known)
-            usual = ": a run's settings go under `settings`, and values to try under `search`"
-            raise BadInput(f"a study has no {key}{hint if hint.endswith('?') else usual}")
+            raise BadInput(
+                f"a study has no {key}{hint if hint.endswith('?') else '.'} A run's settings go "
+                "under `settings`, and values to try under `search` or `conditions`."
+            )
     part = {key: _mapping(key, given.pop(key, None)) for key in _SECTIONS}
     config = override(override(StudyConfig(), given), own)
     if not part["arms"]:

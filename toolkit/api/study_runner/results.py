@@ -148,14 +148,14 @@ def _interval(table: NDArray[np.float64], confidence: float, learned: bool) -> R
 
 
 def _comparisons(methods: Methods, measure: str, study: Study) -> list[Row]:
-    """Each method less each reference, on the seeds where both have the measure."""
+    """Each arm less each reference, and each baseline less the first, where both have values."""
     against = [name for name in study.config.against or [study.arms[0].name] if name in methods]
     rows = []
     for place, reference in enumerate(against):
-        for method in methods:
-            if method not in against[: place + 1] and (
-                row := _difference(methods[method], methods[reference], measure, study)
-            ):
+        for method, by_seed in methods.items():
+            if method in against[: place + 1] or (place and None in by_seed):
+                continue
+            if row := _difference(by_seed, methods[reference], measure, study):
                 rows.append({"method": method, "against": reference} | row)
     tested = [row for row in rows if row["p"] is not None]
     for row, adjusted in zip(tested, holm([row["p"] for row in tested]), strict=True):
