@@ -78,7 +78,7 @@ def _level(results: Row) -> str:
 
 
 def _limits(row: Row) -> Sequence[float]:
-    return np.array([row["low"], row["high"]], float).tolist()  # type: ignore[no-any-return]
+    return np.array([row["low"], row["high"]], float).tolist()
 
 
 def _scores(results: Row, colours: Mapping[str, str]) -> Figure | None:
@@ -111,7 +111,7 @@ def _scores(results: Row, colours: Mapping[str, str]) -> Figure | None:
                 mark(row, [row["mean"]], marker="D", markersize=5)
         axes.set_title(label)
         if several:
-            slant = {"rotation": 25, "ha": "right"} if len("".join(cases)) > 50 else {}
+            slant: Any = {"rotation": 25, "ha": "right"} if len("".join(cases)) > 50 else {}
             axes.set_xticks(range(len(cases)), cases, **slant)
             axes.grid(False, axis="x")
         else:
@@ -168,8 +168,8 @@ def _curves(results: Row, colours: Mapping[str, str]) -> Figure | None:
                 bands.append((steps, _limits(curve), colour))
         axes.margins(y=0.15)
         axes.set_ylim(axes.get_ylim())  # The wide bands of a few seeds would flatten the means.
-        for steps, limits, colour in bands:
-            axes.fill_between(steps, *limits, color=colour, alpha=0.13, linewidth=0)
+        for steps, (low, high), colour in bands:
+            axes.fill_between(steps, low, high, color=colour, alpha=0.13, linewidth=0)
         axes.set(title=condition, xlabel="transitions", ylabel=results["curves"][key])
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     _legend(figure, {arm["method"]: colours[arm["method"]] for arm in arms})

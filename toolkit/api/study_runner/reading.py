@@ -11,7 +11,7 @@ from typing import Any
 from toolkit.errors import BadInput
 from toolkit.recipes import studies
 from toolkit.runs.config import flatten, override, read_yaml, require_format, spelling, suggestion
-from toolkit.settings.study import MAX_CASES, Arm, Search, Span, Study, StudyConfig
+from toolkit.settings.study import MAX_CASES, Arm, Span, Study, StudyConfig
 
 _SECTIONS = ("settings", "arms", "conditions", "search", "scenarios", "measures", "curves")
 _PATHS = ("recipe", "forecast", "map")
@@ -97,9 +97,7 @@ def _study(
     )
 
 
-def _arm(
-    name: str, entry: Any, part: Mapping[str, Any], home: Path, pinned: Mapping[str, Any]
-) -> Arm:
+def _arm(name: str, entry: Any, part: Mapping[str, Any], home: Path, pinned: dict[str, Any]) -> Arm:
     """An arm's own settings and search beat the shared ones; a condition is set nowhere else."""
     if not isinstance(entry, Mapping):
         entry = {"recipe": entry} if entry else {}
@@ -143,7 +141,7 @@ def _values(name: str, values: Any) -> tuple[Any, ...]:
     return tuple(values)
 
 
-def _search(section: Mapping[str, Any]) -> Search:
+def _search(section: Mapping[str, Any]) -> dict[str, tuple[Any, ...] | Span]:
     return {
         name: _span(name, values) if isinstance(values, str) else _values(name, values)
         for name, values in flatten(section).items()

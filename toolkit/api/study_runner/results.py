@@ -150,7 +150,7 @@ def _interval(table: NDArray[np.float64], confidence: float, learned: bool) -> R
 def _comparisons(methods: Methods, measure: str, study: Study) -> list[Row]:
     """Each arm less each reference, and each baseline less the first, where both have values."""
     against = [name for name in study.config.against or [study.arms[0].name] if name in methods]
-    rows = []
+    rows: list[Row] = []
     for place, reference in enumerate(against):
         for method, by_seed in methods.items():
             if method in against[: place + 1] or (place and None in by_seed):

@@ -108,7 +108,7 @@ class Schedule:
                 cell.failure = f"every candidate failed, the first with: {reason}"
                 return []
             choose = max if config.select == "highest" else min
-            best = choose(scores, key=scores.__getitem__).candidate
+            best = dict(choose(scores, key=scores.__getitem__).candidate)
         cell.final = plan.group(cell, best)
         return []
 
