@@ -8,6 +8,7 @@ is `--navigation.senses_current false`. Its plain DQN is the `dqn` recipe.
 
 from toolkit.recipes.recipe import Recipe
 from toolkit.settings.agents import DQNConfig
+from toolkit.settings.navigation import NavigationConfig
 from toolkit.settings.run import RunConfig
 
 PAPER = {
@@ -37,6 +38,7 @@ RECIPE = Recipe(
         steps=400_000,
         envs=128,
         validations=40,
+        navigation=NavigationConfig(current="predicted"),
         agent=DQNConfig(
             hidden=(128, 128),
             batch_size=128,

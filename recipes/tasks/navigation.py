@@ -1,7 +1,8 @@
 """Navigation as a run's task: the policy beside E-APF, T-APF and the optimum."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,26 +17,46 @@ from toolkit.navigation.environment import NavigationEnv
 from toolkit.navigation.scenario import Scenario, load_scenario
 from toolkit.navigation.trials import Trial, Trials
 from toolkit.ocean.storage import load_field, save_field
+from toolkit.recipes.tasks.predictors import read_predictor
 from toolkit.runs.task import EPISODES, SEA_FILE, Task, Verdict
 from toolkit.settings.agents import DQNConfig
 from toolkit.settings.notation import format_duration, format_length, format_time
 from toolkit.settings.run import RunConfig
+
+HULL_SPEED = 2.5
+"""m/s of a hull on a map, unless a speed is given: a hull cannot make the kinematic vessel's."""
+
+_MISHAPS = {"aground": "collision_rate", "stopped": "stop_rate"}
 
 
 class NavigationTask(Task):
     """DQN chooses among eight headings; other algorithms steer freely."""
 
     def __init__(self, config: RunConfig, kept: Path | None = None) -> None:
+        self._chosen: dict[str, Any] = {}
+        if config.navigation.vessel != "kinematic" and not (config.speed or config.forecast):
+            peak = HULL_SPEED if config.flow_peak is None else config.flow_peak
+            self._chosen = {"speed": str(HULL_SPEED), "flow_peak": peak}
+            config = replace(config, **self._chosen)
+        self.source = None
+        if config.navigation.predicts:
+            self.source = read_predictor(config.navigation.predictor, kept)
+        if (named := config.navigation.predictor) is not None and kept is None:
+            self._chosen["navigation.predictor"] = str(Path(named).expanduser().resolve())
         if kept is not None and (kept / SEA_FILE).exists():
             field, passage = load_field(kept / SEA_FILE)
             ends = {name: np.array(passage[name]) for name in ("start", "goal")}
             self.scenario = Scenario(field=field, **passage | ends)
         else:
             self.scenario = load_scenario(config)
-        free_headings = not isinstance(config.agent, DQNConfig)
-        self.trials = Trials(self.scenario, config.navigation, free_headings=free_headings)
         scenario = self.scenario
-        departure = "".join(f"Departure {time}. " for time in self.settled.values())
+        self.trials = Trials(
+            scenario,
+            config.navigation,
+            free_headings=not isinstance(config.agent, DQNConfig),
+            predictor=self.source.predictor if self.source else None,
+        )
+        departure = f"Departure {self.settled['depart']}. " if scenario.field.epoch else ""
         self.notes = (
             *scenario.field.notes,
             f"{departure}A step is {format_length(scenario.step_length)} through the water in "
@@ -46,13 +67,17 @@ class NavigationTask(Task):
     @property
     def settled(self) -> dict[str, Any]:
         field = self.scenario.field
-        return {"depart": format_time(field.time_at(self.scenario.depart))} if field.epoch else {}
+        if not field.epoch:
+            return self._chosen
+        return self._chosen | {"depart": format_time(field.time_at(self.scenario.depart))}
 
     def keep_inputs(self, folder: Path) -> None:
         scenario = self.scenario
         passage = {"start": scenario.start.tolist(), "goal": scenario.goal.tolist()}
         numbers = {"speed": scenario.speed, "depart": scenario.depart}
         save_field(folder / SEA_FILE, scenario.field, passage | numbers)
+        if self.source is not None:
+            self.source.keep(folder)
 
     def make_env(self, seeds: Sequence[int], envs: int, device: torch.device) -> NavigationEnv:
         return self.trials.training_env(seeds, envs, device)
@@ -64,7 +89,7 @@ class NavigationTask(Task):
         scenario, field = self.scenario, self.scenario.field
         current = field.current_at(np.stack([field.grid.x, field.grid.y], -1), scenario.depart)
         shade = np.where(field.land, np.nan, np.linalg.norm(current, axis=-1))
-        tracks = {"optimum": scenario.optimum.positions, "policy": self.trials.track(policy)}
+        tracks = {"optimum": scenario.optimum.positions, "policy": self.trials.passage(policy)[0]}
         marks = {"start": scenario.start, "goal": scenario.goal}
         return sketch(field.grid, shade, "current, m/s", tracks, marks, current)
 
@@ -73,15 +98,20 @@ class NavigationTask(Task):
         own, baselines = self.trials.of_policy(policy, episodes), self.trials.of_baselines(episodes)
         everyone = {"policy": own} | baselines
         best, optimum = format_duration(scenario.optimal_seconds), scenario.optimum.positions
-        tracks = {name: (trial.track, self._outcome(trial)) for name, trial in everyone.items()}
+        drawn = {name: everyone[name] for name in ("policy", "E-APF", "T-APF") if name in everyone}
+        tracks = {name: (trial.track, self._outcome(trial)) for name, trial in drawn.items()}
+        config = self.trials.config
+        mishaps = _MISHAPS if config.position_noise or config.safety.active else {}
+        header = ["", "arrived", "steps", "time", "vs best", "path", "energy", "jittered"]
+        distance = format_length(self._length(optimum))
         return Verdict(
             evaluation=own.exact | {"jittered": own.jittered},
             baselines={name: t.exact | {"jittered": t.jittered} for name, t in baselines.items()},
             episodes=own.episodes,
             table=[
-                ["", "arrived", "steps", "time", "vs best", "path", "energy", "jittered"],
-                *(_row(name, trial) for name, trial in everyone.items()),
-                ["optimum", "", "", best, "", format_length(self._length(optimum)), "", ""],
+                [*header, *mishaps],
+                *(_row(name, trial, mishaps.values()) for name, trial in everyone.items()),
+                ["optimum", "", "", best, "", distance, "", "", *[""] * len(mishaps)],
             ],
             files={"track.csv": self._track_csv(own)},
             draw=partial(
@@ -93,10 +123,9 @@ class NavigationTask(Task):
         )
 
     def _outcome(self, trial: Trial) -> str:
-        steps = len(trial.track) - 1
-        if trial.arrived:
-            return format_duration(steps * self.scenario.step_seconds)
-        return "out of time" if steps == self.scenario.max_steps else "ran aground"
+        if trial.outcome != "arrived":
+            return trial.outcome
+        return format_duration((len(trial.track) - 1) * self.scenario.step_seconds)
 
     def _length(self, positions: np.ndarray) -> float:
         """Metres along a line of (points, 2) positions."""
@@ -122,7 +151,7 @@ class NavigationTask(Task):
         return "\n".join(lines) + "\n"
 
 
-def _row(name: str, trial: Trial) -> list[str]:
+def _row(name: str, trial: Trial, rates: Iterable[str]) -> list[str]:
     exact: dict[str, Any] = trial.exact
     jittered: dict[str, Any] = trial.jittered
     cells = ["-"] * 5
@@ -137,7 +166,8 @@ def _row(name: str, trial: Trial) -> list[str]:
     others = f"{jittered['success_rate']:.0%}"
     if jittered["seconds"] is not None:
         others += f", {_excess(jittered)}"
-    return [name, f"{exact['success_rate']:.0%}", *cells, others]
+    shares = (f"{jittered[rate]:.1%}" for rate in rates)
+    return [name, f"{exact['success_rate']:.0%}", *cells, others, *shares]
 
 
 def _excess(means: dict[str, Any]) -> str:

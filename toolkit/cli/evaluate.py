@@ -6,10 +6,13 @@ import json
 from toolkit.cli.settings_flags import (
     add_recipe_file_flag,
     add_scenario_flags,
+    dotted_settings,
     print_table,
     scenario_settings,
     show_notes,
 )
+
+_NAVIGATION_FLAGS = ("position_noise", "current", "predictor")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +21,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_recipe_file_flag(parser)
     add_scenario_flags(parser)
+    add = parser.add_argument_group("navigation").add_argument
+    add(
+        "--safety",
+        nargs="?",
+        const="all",
+        metavar="A,B",
+        help="turn on the safety layer, or only some of action_filter, conservative_mode, "
+        "trap_stop and kalman_filter",
+    )
+    add("--position-noise", metavar="CELLS", help="standard deviation of the position received")
+    add("--current", metavar="NAME", help="the current shown: predicted, present or future")
+    add("--predictor", metavar="RUN", help="another run's Transformer")
+    add("--land-share", metavar="SHARE", help="of the reference map under obstacles, 0 to 0.5")
+    parser.epilog = "The safety layer's thresholds are set as --navigation.safety.NAME VALUE."
+    parser.set_defaults(rest=[])
 
 
 def run(args: argparse.Namespace) -> int:
@@ -25,9 +43,12 @@ def run(args: argparse.Namespace) -> int:
     from toolkit.runs.folder import json_ready
 
     show_notes()
-    verdict = evaluate(
-        args.run, scenario_settings(args), episodes=args.episodes, recipe=args.recipe
-    )
+    flags = {f"navigation.{name}": getattr(args, name) for name in _NAVIGATION_FLAGS}
+    flags["land_share"] = args.land_share
+    changes = {name: value for name, value in flags.items() if value is not None}
+    changes |= scenario_settings(args) | dotted_settings(args.rest)
+    safety = args.safety == "all" or (args.safety or "").replace(",", " ").split()
+    verdict = evaluate(args.run, changes, episodes=args.episodes, recipe=args.recipe, safety=safety)
     if args.json:
         figures = verdict.evaluation | {"baselines": verdict.baselines}
         print(json.dumps(json_ready(figures), indent=2))

@@ -46,6 +46,8 @@ def force_weights(distance: Tensor, current: Tensor, config: PotentialConfig) ->
     They are in proportion to 1 - exp(-α d_min), 1 - exp(-β N_near) and ‖ν_c‖, from
     (..., obstacles) distances and the (..., 2) current. Obstacles within d₀ are near.
     """
+    if not config.adaptive_weights:
+        return current.new_full((*current.shape[:-1], 3), 1 / 3)
     hemmed_in = torch.exp(-config.clearance_sensitivity * distance.amin(-1))
     near = (distance < config.repulsion_range).sum(-1)
     shares = [

@@ -119,7 +119,7 @@ def _on_forecast(config: ScenarioConfig) -> Scenario:
 def _on_map(config: ScenarioConfig) -> Scenario:
     speed = parse_speed(config.speed or REFERENCE_SPEED)
     if config.map is None:
-        land, cell, peak = reference_land(), REFERENCE_CELL, REFERENCE_SPEED
+        land, cell, peak = reference_land(config.land_share), REFERENCE_CELL, REFERENCE_SPEED
     else:
         land, cell, peak = read_map(Path(config.map)), config.cell_size or 0.0, speed
         if config.start is None or config.goal is None:

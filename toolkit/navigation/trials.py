@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from toolkit.errors import BadInput, NoRoute
 from toolkit.learning.episodes import State
 from toolkit.navigation import pilots
 from toolkit.navigation.environment import NavigationEnv
+from toolkit.navigation.outlook import Predictor
+from toolkit.navigation.safety import GuardedEnv
 from toolkit.navigation.scenario import Scenario
 from toolkit.navigation.starts import Starts, exact_starts, jittered_starts, joined, roaming_starts
 from toolkit.navigation.waters import Waters
@@ -25,7 +28,7 @@ JITTERED_VALIDATIONS = 15
 _TRAINING, _VALIDATION, _TEST = range(3)
 """Seeds of the three sets of starts, which are the same for every run."""
 
-_KEPT = ("position", "heading", "steps", "return", "success", "path_length", "energy")
+_ENDS = ("steps", "return", "success", "collided", "path_length", "energy")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,19 +44,25 @@ class Trial:
     """(steps + 1, 2) positions of the first episode."""
     headings: Array
     """(steps + 1, 2) the (east, north) heading steered from each; the last is held."""
-    arrived: bool
-    """Whether the first episode did."""
+    outcome: str
+    """Of the first episode: arrived, ran aground, stopped or out of time."""
 
 
 class Trials:
     """A scenario under one set of navigation settings."""
 
     def __init__(
-        self, scenario: Scenario, config: NavigationConfig, *, free_headings: bool
+        self,
+        scenario: Scenario,
+        config: NavigationConfig,
+        *,
+        free_headings: bool,
+        predictor: Predictor | None = None,
     ) -> None:
         self.scenario, self.config, self.free_headings = scenario, config, free_headings
-        self.waters = Waters(scenario)
+        self.waters, self.predictor = Waters(scenario), predictor
         self._tests: dict[int, tuple[Starts, Array]] = {}
+        self._baselines: dict[int, dict[str, Trial]] = {}
 
     def training_env(self, seeds: Sequence[int], envs: int, device: torch.device) -> NavigationEnv:
         """Environments whose episodes start exactly, jittered or roaming, in the set shares."""
@@ -65,7 +74,7 @@ class Trials:
             jittered_starts(scenario, waters, jittered, chance),
             roaming_starts(scenario, waters, roaming, chance),
         )
-        return self._env(starts, self.free_headings, seeds=seeds, envs=envs, device=device)
+        return self._env(starts, seeds=seeds, envs=envs, device=device)
 
     def validate(self, policy: Policy, actors: int) -> dict[str, Tensor]:
         """(actors,) scores. The passage itself makes half of "return", jittered starts the rest."""
@@ -82,25 +91,30 @@ class Trials:
             "jittered_success_rate": success[:, 1:].mean(1),
         }
 
-    def track(self, policy: Policy) -> Array:
-        """(steps + 1, 2) positions of a policy on the passage itself."""
-        played = self._validation_env.play(policy, torch.zeros(1, dtype=torch.long), ["position"])
-        return self.scenario.field.grid.position(played["position"][:, 0].numpy())
+    def passage(self, policy: Policy) -> tuple[Array, str]:
+        """A policy on the passage itself, under the settings' safety layer.
+
+        Returns:
+            (steps + 1, 2) positions, and the outcome as in `Trial`.
+        """
+        env = self._env(exact_starts(self.scenario, 1), guarded=True)
+        played = _played(env, policy, 1)
+        return self.scenario.field.grid.position(played["position"][:, 0]), _outcome(played)
 
     def of_policy(self, policy: Policy, episodes: int) -> Trial:
-        """Try a policy."""
-        return self._trial(lambda _: policy, episodes, self.free_headings)
+        """Try a policy, under the settings' safety layer."""
+        return self._trial(self._env(self._test_table(episodes), guarded=True), policy, episodes)
 
     def of_baselines(self, episodes: int) -> dict[str, Trial]:
-        """Try E-APF and T-APF, from the same starts."""
-        return {
-            name: self._trial(
-                lambda env, pilot=pilot: partial(pilot, env, torch.Generator().manual_seed(_TEST)),  # type: ignore[misc]
-                episodes,
-                free_headings=False,
-            )
-            for name, pilot in (("E-APF", pilots.enhanced_apf), ("T-APF", pilots.traditional_apf))
-        }
+        """Try the potential fields, from the same starts and without a safety layer."""
+        if episodes not in self._baselines:
+            trials = {}
+            for name, (pilot, config) in pilots.baselines(self.config).items():
+                env = self._env(self._test_table(episodes), config, free_headings=False)
+                policy = partial(pilot, env, torch.Generator().manual_seed(_TEST))
+                trials[name] = self._trial(env, policy, episodes)
+            self._baselines[episodes] = trials
+        return self._baselines[episodes]
 
     def test_starts(self, episodes: int) -> tuple[Starts, Array]:
         """Jittered starts from which the goal can be reached, and the least seconds from each."""
@@ -126,26 +140,27 @@ class Trials:
     def _validation_env(self) -> NavigationEnv:
         chance = np.random.default_rng(_VALIDATION)
         jittered = jittered_starts(self.scenario, self.waters, JITTERED_VALIDATIONS, chance)
-        return self._env(joined(exact_starts(self.scenario, 1), jittered), self.free_headings)
+        return self._env(joined(exact_starts(self.scenario, 1), jittered))
 
-    def _env(self, starts: Starts, free_headings: bool, **batch: object) -> NavigationEnv:
-        return NavigationEnv(
-            self.scenario,
-            self.waters,
-            self.config,
-            starts,
-            free_headings=free_headings,
-            **batch,  # type: ignore[arg-type]
-        )
+    def _test_table(self, episodes: int) -> Starts:
+        return joined(exact_starts(self.scenario, episodes), self.test_starts(episodes)[0])
 
-    def _trial(
-        self, policy_for: Callable[[NavigationEnv], Policy], episodes: int, free_headings: bool
-    ) -> Trial:
-        jittered, optimal = self.test_starts(episodes)
-        env = self._env(joined(exact_starts(self.scenario, episodes), jittered), free_headings)
-        played = env.play(policy_for(env), torch.arange(2 * episodes), _KEPT)
-        history = {key: values.double().numpy() for key, values in played.items()}
-        ends = {key: history[key][-1] for key in _KEPT[2:]}
+    def _env(
+        self,
+        starts: Starts,
+        config: NavigationConfig | None = None,
+        *,
+        guarded: bool = False,
+        **options: Any,
+    ) -> NavigationEnv:
+        config = config or self.config
+        kind = GuardedEnv if guarded and config.safety.active else NavigationEnv
+        options = {"free_headings": self.free_headings, "predictor": self.predictor} | options
+        return kind(self.scenario, self.waters, config, starts, **options)
+
+    def _trial(self, env: NavigationEnv, policy: Policy, episodes: int) -> Trial:
+        history, (_, optimal) = _played(env, policy, 2 * episodes), self.test_starts(episodes)
+        ends = {key: history[key][-1] for key in (*_ENDS, "stopped")}
         ends["seconds"] = ends["steps"] * self.scenario.step_seconds
         ends["optimal_seconds"] = np.r_[np.full(episodes, self.scenario.optimal_seconds), optimal]
         steps = int(ends["steps"][0])
@@ -155,8 +170,21 @@ class Trials:
             episodes={key: values[episodes:].tolist() for key, values in ends.items()},
             track=self.scenario.field.grid.position(history["position"][: steps + 1, 0]),
             headings=history["heading"][[*range(1, steps + 1), steps], 0],
-            arrived=bool(ends["success"][0]),
+            outcome=_outcome(history),
         )
+
+
+def _played(env: NavigationEnv, policy: Policy, rows: int) -> dict[str, Array]:
+    """(steps + 1, rows, ...) histories of an environment's first starts."""
+    kept = ["position", "heading", *_ENDS, *["stopped"] * isinstance(env, GuardedEnv)]
+    played = env.play(policy, torch.arange(rows), kept)
+    history = {key: values.double().numpy() for key, values in played.items()}
+    return {"stopped": np.zeros_like(history["success"])} | history
+
+
+def _outcome(history: dict[str, Array]) -> str:
+    words = {"success": "arrived", "collided": "ran aground", "stopped": "stopped"}
+    return next((word for key, word in words.items() if history[key][-1, 0]), "out of time")
 
 
 def _means(ends: dict[str, Array]) -> dict[str, float | None]:
@@ -164,6 +192,8 @@ def _means(ends: dict[str, Array]) -> dict[str, float | None]:
     means: dict[str, float | None] = {
         "return": float(ends["return"].mean()),
         "success_rate": float(arrived.mean()),
+        "collision_rate": float(ends["collided"].mean()),
+        "stop_rate": float(ends["stopped"].mean()),
     }
     for key in ("steps", "path_length", "energy", "seconds"):
         means[key] = float(ends[key][arrived].mean()) if arrived.any() else None

@@ -13,11 +13,11 @@ import torch
 from scipy.ndimage import binary_dilation
 from scipy.spatial import KDTree
 from torch import Tensor, nn
-from torch.nn.functional import grid_sample
 
 from toolkit.navigation.collision import Shore
 from toolkit.navigation.distance import water_distance
 from toolkit.navigation.scenario import Scenario
+from toolkit.ocean.currents import Currents
 from toolkit.ocean.grid import Array
 
 OBSTACLES = 8
@@ -54,18 +54,13 @@ class Waters(nn.Module):
 
     size: Tensor
     goal: Tensor
-    water: Tensor
     table: Tensor
     nearest_land: Tensor
-    currents: Tensor
-    times: Tensor
-    corner: Tensor
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__()
         field, grid = scenario.field, scenario.field.grid
-        self.speed, self.depart, self.formula = scenario.speed, scenario.depart, field.formula
-        self.cell_size = grid.cell_size
+        self.currents = Currents(field, scenario.speed, scenario.depart)
         metric = grid.metric / scenario.step_length
         wanted = math.ceil(2 * grid.cell_size / scenario.step_length)
         self.split = max(1, min(wanted, int((_MOST_PIXELS / field.land.size) ** 0.5)))
@@ -86,27 +81,21 @@ class Waters(nn.Module):
             reached,
         ]
         nearest_land, self.openest = self._nearest_land(field.land, metric)
-        current = field.surface_current / scenario.speed
-        self.peak_current = float(np.linalg.norm(current, axis=-1).max())
         for name, value in {
             "size": np.array(grid.shape[::-1]),
             "goal": ends[0],
-            "water": ~field.land[None, None],
             "table": np.concatenate(layers, -1).transpose(2, 0, 1)[None],
             "nearest_land": nearest_land,
-            "currents": np.zeros(0) if self.formula else current.transpose(3, 0, 1, 2)[None],
-            "times": field.seconds - scenario.depart,
-            "corner": grid.position([0, 0]),
         }.items():
             self.register_buffer(
                 name, torch.tensor(np.ascontiguousarray(value), dtype=torch.float32)
             )
         most_cells = np.linalg.norm(np.linalg.inv(metric), axis=-1).max()
-        self.shore = Shore(torch.tensor(field.land), most_cells * (1 + 1.1 * self.peak_current))
+        self.shore = Shore(torch.tensor(field.land), most_cells * (1 + 1.1 * self.currents.peak))
 
     def around(self, position: Tensor) -> Surroundings:
         """The local metric and the ways to the goal, from (rows, points, 2) positions."""
-        values = self._sample(self.table, position, "bilinear", "border")
+        values = self.currents.sample(self.table, position, "bilinear", "border")
         to_cells, to_steps = values[..., :8].unflatten(-1, (2, 2, 2)).unbind(-3)
         goal = apply(to_steps, self.goal - position)
         straight = length(goal)[..., None]
@@ -125,38 +114,21 @@ class Waters(nn.Module):
         from_centre = position[..., None, :] - self.nearest_land[row, column]
         return apply(to_steps.unsqueeze(-3), from_centre - from_centre.clamp(-0.5, 0.5))
 
-    def land(self, position: Tensor) -> Tensor:
-        """(rows, points) 1 on land and 0 on water."""
-        return 1 - self._sample(self.water, position, "nearest", "zeros")[..., 0]
+    def follow(self, start: Tensor, to_cells: Tensor, path: Tensor) -> tuple[Tensor, Tensor]:
+        """Where (..., legs, 2) offsets from (..., 2) starts end, and (...) if they touch land."""
+        start = start[..., None, :]
+        points = start + apply(to_cells.unsqueeze(-3), path)
+        starts = torch.cat([start.expand_as(points[..., :1, :]), points[..., :-1, :]], -2)
+        return points[..., -1, :], self.shore(starts, points).any(-1)
 
-    def current(self, position: Tensor, seconds: Tensor) -> Tensor:
-        """(rows, points, 2) current at (rows, points, 2) positions and (rows,) times."""
-        if self.formula is not None:
-            x, y = (self.corner + position * self.cell_size).unbind(-1)
-            parts = self.formula(x, y, seconds[:, None] + self.depart, torch)
-            return torch.stack(parts, -1) / self.speed
-        if len(self.times) == 1:
-            return self._sample(self.currents[:, :, 0], position, "bilinear", "border")
-        after = torch.searchsorted(self.times, seconds.contiguous()).clamp(1, len(self.times) - 1)
-        early, late = self.times[after - 1], self.times[after]
-        frame = after - (late - seconds) / (late - early)
-        depth = ((2 * frame + 1) / len(self.times) - 1)[:, None, None]
-        where = torch.cat([self.normalised(position), depth.expand(-1, position.shape[1], 1)], -1)
-        values = grid_sample(self.currents, where[None, None], "bilinear", "border", False)
-        return values[0, :, 0].permute(1, 2, 0)
-
-    def normalised(self, position: Tensor) -> Tensor:
-        """Positions scaled so that the map spans [-1, 1]."""
-        return (2 * position + 1) / self.size - 1
+    def within(self, position: Tensor) -> Tensor:
+        """The nearest positions on the grid."""
+        return position.clamp(min=0).minimum(self.size - 1)
 
     def pixel_centres(self) -> Array:
         """(pixel rows, pixel columns, 2) positions."""
         row, column = np.indices(self.to_goal.shape)
         return (np.stack([column, row], -1) + 0.5) / self.split - 0.5
-
-    def _sample(self, table: Tensor, position: Tensor, mode: str, padding: str) -> Tensor:
-        values = grid_sample(table, self.normalised(position)[None], mode, padding, False)
-        return values[0].permute(1, 2, 0)
 
     def _pixels(self, cells: np.ndarray) -> np.ndarray:
         return cells.repeat(self.split, 0).repeat(self.split, 1)

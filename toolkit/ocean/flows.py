@@ -80,13 +80,22 @@ class Flow:
         return east, slope * phase_slope * xp.sin(across) * amplitude
 
 
-def reference_land() -> NDArray[np.bool_]:
-    """(40, 40) land of the reference map, as [row j, column i]: a disc and seven blocks."""
+def reference_land(share: float | None = None) -> NDArray[np.bool_]:
+    """(40, 40) land of the reference map, as [row j, column i]: a disc and seven blocks.
+
+    With a `share`, they shrink or grow from their coasts until they cover that much of it.
+    """
     j, i = np.mgrid[:40, :40]
     land = (i - 19.5) ** 2 + (j - 19.5) ** 2 <= 36
     for first_i, first_j, width, height in _REFERENCE_BLOCKS:
         land[first_j : first_j + height, first_i : first_i + width] = True
-    return np.asarray(land)
+    if share is None:
+        return np.asarray(land)
+    from scipy.ndimage import distance_transform_edt
+
+    offshore = distance_transform_edt(~land) - distance_transform_edt(land)
+    rank = offshore.argsort(axis=None, kind="stable").argsort().reshape(land.shape)
+    return np.asarray(rank < round(share * land.size))
 
 
 def map_field(

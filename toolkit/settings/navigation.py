@@ -5,6 +5,7 @@ velocities are shares of its speed. So the same values serve a pond and a sea.
 """
 
 from dataclasses import dataclass, field, fields
+from typing import Literal
 
 from toolkit.errors import BadInput, require_range
 
@@ -68,6 +69,8 @@ class PotentialConfig:
     """α of eq. 24."""
     crowding_sensitivity: float = 0.3
     """β of eq. 24."""
+    adaptive_weights: bool = True
+    """Weigh the three forces by eq. 24; off, they count equally."""
     printed_attraction_weight: bool = False
     """Use w_att = exp(-α d_min) as printed, which drops the attraction in open water."""
     smoothing: float = 0.95
@@ -118,12 +121,59 @@ class StateConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SafetyConfig:
+    """The safety layer. It guards the policy in evaluation, and never in training."""
+
+    action_filter: bool = False
+    """Replace a heading that may touch land, or that leaves no way on, by the nearest safe one."""
+    conservative_mode: bool = False
+    """Give E-APF the helm for a while when the policy dithers or is often overruled."""
+    trap_stop: bool = False
+    """Make an emergency stop when the vessel has long been confined."""
+    kalman_filter: bool = False
+    """Blend noisy position fixes with dead reckoning."""
+    patience: int = 6
+    """Steps over which the policy is watched; conservative mode lasts twice as many."""
+    trap_steps: int = 30
+    """T_trap: steps of confinement before the stop."""
+    trap_radius: float = 2.0
+    """Distance from one place within which the vessel counts as confined."""
+    reckoning_noise: float = 0.05
+    """Standard deviation, along each axis, of dead reckoning's error in one step."""
+
+    def __post_init__(self) -> None:
+        require_range("patience", self.patience, 2, 100)
+        require_range("trap_steps", self.trap_steps, 1)
+        require_range("trap_radius", self.trap_radius, 0, above=True)
+        require_range("reckoning_noise", self.reckoning_noise, 0, 10)
+
+    @property
+    def active(self) -> bool:
+        """Whether any mechanism is on."""
+        return any(getattr(self, name) for name in MECHANISMS)
+
+
+MECHANISMS = ("action_filter", "conservative_mode", "trap_stop", "kalman_filter")
+
+
+@dataclass(frozen=True, kw_only=True)
 class NavigationConfig:
     """Steering from a start to a goal."""
 
     state: StateConfig = field(default_factory=StateConfig)
     reward: RewardConfig = field(default_factory=RewardConfig)
     potential: PotentialConfig = field(default_factory=PotentialConfig)
+    safety: SafetyConfig = field(default_factory=SafetyConfig)
+    vessel: Literal["kinematic", "otter"] = "kinematic"
+    """kinematic turns at once; otter is the 3-DOF hull of eqs. 1-6, with an autopilot."""
+    current: Literal["predicted", "present", "future"] = "present"
+    """The current in the window and the force: the Transformer's, or the true one now or ahead."""
+    predictor: str | None = None
+    """A run of current_transformer, in place of the shipped weights. The run keeps a copy."""
+    position_noise: float = 0.0
+    """Standard deviation, along each axis and in cells, of the position that the vessel is told."""
+    baselines: Literal["usual", "parts", "none"] = "usual"
+    """Beside the policy: E-APF and T-APF; also E-APF's parts, one by one; or nothing."""
     through_water: bool = True
     """Measure attraction and progress along the shortest way through water, not straight."""
     senses_current: bool = True
@@ -134,6 +184,9 @@ class NavigationConfig:
     """Share of training episodes that start anywhere on the way."""
 
     def __post_init__(self) -> None:
+        require_range("position_noise", self.position_noise, 0, 10)
+        if self.predictor is not None and self.current != "predicted":
+            raise BadInput(f"predictor means nothing to the {self.current} current: drop one")
         require_range("jittered_share", self.jittered_share, 0, 1)
         require_range("roaming_share", self.roaming_share, 0, 1)
         if self.jittered_share + self.roaming_share > 1 + 1e-9:
@@ -141,3 +194,8 @@ class NavigationConfig:
                 "jittered_share and roaming_share must add up to 1 at most, "
                 f"got {self.jittered_share} and {self.roaming_share}"
             )
+
+    @property
+    def predicts(self) -> bool:
+        """Whether the environment needs a predictor."""
+        return self.current == "predicted" and self.senses_current

@@ -7,6 +7,7 @@ from toolkit.errors import BadInput, require_range
 from toolkit.settings.agents import AgentConfig
 from toolkit.settings.evolution import EvolutionConfig
 from toolkit.settings.navigation import NavigationConfig
+from toolkit.settings.prediction import PredictionConfig
 from toolkit.settings.sampling import SamplingConfig
 from toolkit.settings.scenario import ScenarioConfig
 
@@ -15,6 +16,7 @@ SCENARIO_SETTINGS = tuple(setting.name for setting in fields(ScenarioConfig))
 TASK_SETTINGS = {
     "navigation": (*SCENARIO_SETTINGS, "navigation"),
     "sampling": ("forecast", "start", "speed", "depart", "reader", "platforms", "sampling"),
+    "prediction": ("forecast", "speed", "reader", "prediction"),
 }
 """The settings that belong to a kind of task, and mean nothing to the others."""
 
@@ -56,7 +58,7 @@ class RunConfig(ScenarioConfig):
     validations: int = 20
     """How often during the run the greedy policy is scored; the best one is the run's result."""
     episodes: int | None = None
-    """Fresh episodes in the final evaluation; by default 20, or `sampling.test_oceans`."""
+    """Fresh episodes in the final evaluation; by default 20, or the task's own number."""
     driver: Literal["auto", "standard", "compiled"] = "auto"
     """auto compiles the update if there is a C++ compiler and the run is long enough to gain."""
     threads: int | None = None
@@ -67,6 +69,7 @@ class RunConfig(ScenarioConfig):
     evolution: EvolutionConfig | None = None
     navigation: NavigationConfig = field(default_factory=NavigationConfig)
     sampling: SamplingConfig = field(default_factory=SamplingConfig)
+    prediction: PredictionConfig = field(default_factory=PredictionConfig)
     wandb: WandbConfig = field(default_factory=WandbConfig)
     trainer: dict[str, Any] = field(default_factory=dict)
     """Arguments of Lightning's Trainer, such as devices, accelerator, precision and profiler."""
@@ -90,7 +93,7 @@ class RunConfig(ScenarioConfig):
 
     @property
     def task_kind(self) -> str:
-        """The task without its argument: navigation, sampling or gym."""
+        """The task without its argument: navigation, sampling, prediction or gym."""
         return self.task.partition(":")[0]
 
     @property

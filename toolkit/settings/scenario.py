@@ -20,6 +20,8 @@ class ScenarioConfig:
     """A land map, north at the top: an image with dark land, or a .npy array with 1 on land."""
     cell_size: float | None = None
     """Side of one of the map's cells, m."""
+    land_share: float | None = None
+    """Shrink or grow the reference map's obstacles, from 0.25, until they cover this share."""
     flow: FlowName | None = None
     """The simulated current; by default double_gyre."""
     flow_peak: float | None = None
@@ -44,7 +46,7 @@ class ScenarioConfig:
             self._check_map()
 
     def _check_forecast(self) -> None:
-        for name in ("map", "cell_size", "flow", "flow_peak"):
+        for name in ("map", "cell_size", "land_share", "flow", "flow_peak"):
             if getattr(self, name) is not None:
                 flag = name.replace("_", "-")
                 raise BadInput(f"--{flag} is for a simulated sea, not for --forecast: drop one")
@@ -60,5 +62,9 @@ class ScenarioConfig:
             raise BadInput("--map and --cell-size go together: the file, and a cell's side in m")
         if self.cell_size is not None:
             require_range("cell_size", self.cell_size, 0.001, 1e6)
+        if self.land_share is not None:
+            require_range("land_share", self.land_share, 0, 0.5)
+            if self.map is not None:
+                raise BadInput("--land-share changes the reference map, not a --map: drop one")
         if self.flow_peak is not None:
             require_range("flow_peak", self.flow_peak, 0, 100)

@@ -1,0 +1,1 @@
+"""The current Transformer: from coarse, old, noisy maps to the fine current ahead."""
