@@ -1,98 +1,126 @@
-"""A run's copy on Weights & Biases. It never prompts, and never holds training up."""
+"""A run's copy on Weights & Biases. It never prompts, and never holds training up.
 
+Training does not load the client. Another process follows the run folder and sends what it finds
+there (`toolkit.runs.upload`), so the folder is the queue: an outage or a kill loses no row.
+"""
+
+import json
 import logging
 import os
-import queue
+import subprocess
 import threading
 from collections.abc import Mapping
-from typing import Any
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
 
-from toolkit.runs.config import as_plain
 from toolkit.runs.folder import RunFolder
+from toolkit.runs.jobs import detach
+from toolkit.runs.wandb_account import logged_in, setting
 from toolkit.settings.run import RunConfig
 
 PATIENCE = 20.0
-"""Seconds that a finished run waits for W&B."""
+"""Seconds that a finished run waits for W&B. After that the upload goes on without it."""
 
 log = logging.getLogger("toolkit")
-_starting = threading.Lock()
 
 
-def wandb_mode(asked: str) -> str:
-    """online, offline or disabled. Without a key it is never online, as W&B would prompt."""
-    mode = os.environ.get("WANDB_MODE", "auto") if asked == "auto" else asked
-    if mode in ("disabled", "offline", "dryrun"):
-        return "disabled" if mode == "disabled" else "offline"
-    from requests.utils import get_netrc_auth
-
-    host = os.environ.get("WANDB_BASE_URL", "https://api.wandb.ai")
-    if os.environ.get("WANDB_API_KEY") or get_netrc_auth(host):
+def wandb_mode(asked: str) -> str | None:
+    """online, offline for the client's own log on disk, or None for the run folder alone."""
+    mode = (setting("mode") or "auto").lower() if asked == "auto" else asked
+    if mode in ("offline", "dryrun"):
+        return "offline"
+    if mode not in ("auto", "online", "run", "shared"):
+        return None
+    if logged_in():
         return "online"
     if mode != "auto":
-        log.warning("W&B has no key, so this run is logged offline: `wandb login` mends that.")
-    return "offline"
+        log.warning(
+            "W&B has no key, so this run stays in its folder. After `wandb login`, "
+            "`toolkit report RUN --wandb` uploads it."
+        )
+    return None
+
+
+def receipt_file(folder: RunFolder) -> Path:
+    """Where the uploader notes the run's `entity`, `project` and `url`, and any `trouble`."""
+    return folder.path / "wandb" / "receipt.json"
+
+
+def read_receipt(folder: RunFolder) -> dict[str, Any]:
+    """What `receipt_file` holds, if anything."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(receipt_file(folder).read_bytes()))
+    return {}
 
 
 class Mirror:
-    """Hands a run's records to a thread that talks to W&B."""
+    """Keeps W&B in step with a run folder. The open mirrors of a process share one uploader."""
+
+    _uploader: ClassVar["subprocess.Popen[bytes] | None"] = None
+    _open: ClassVar[list["Mirror"]] = []
+    _guard = threading.Lock()
 
     def __init__(self, folder: RunFolder, config: RunConfig, run_id: str) -> None:
-        self.folder, self.config, self.run_id = folder, config, run_id
-        self.mode = wandb_mode(config.wandb.mode)
-        self._records: queue.SimpleQueue[Mapping[str, Any] | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, daemon=True)
-        if self.mode != "disabled":
-            self._thread.start()
+        self.folder, self.mode = folder, wandb_mode(config.wandb.mode)
+        self._told = {read_receipt(folder).get("trouble")}
+        if self.mode is None:
+            return
+        order = {"folder": str(folder.path.resolve()), "mode": self.mode, "run_id": run_id}
+        with self._guard:
+            try:
+                uploader = Mirror._uploader = Mirror._uploader or _start_uploader()
+                assert uploader.stdin
+                uploader.stdin.write(json.dumps(order).encode() + b"\n")
+            except OSError as error:
+                log.warning(f"W&B logging could not start ({error.strerror}); training goes on.")
+            else:
+                self._open.append(self)
 
     def log(self, record: Mapping[str, Any]) -> None:
-        """Queue one row of `metrics.jsonl`."""
-        if self._thread.is_alive():
-            self._records.put(record)
+        """Hear that `metrics.jsonl` has a new row, which the uploader will find by itself."""
+        if self.mode == "online" and len(self._open) == 1:
+            self._tell_news()
 
     def close(self, patience: float = PATIENCE) -> None:
-        """Send the summary, the picture and the policy, waiting `patience` seconds at most."""
-        if self._thread.is_alive():
-            self._records.put(None)
-            self._thread.join(patience)
-
-    def _serve(self) -> None:
+        """End the run on W&B. The last mirror to close waits `patience` seconds at most."""
+        with self._guard:
+            if self not in self._open:
+                return
+            self._open.remove(self)
+            if self._open:
+                return
+            uploader, Mirror._uploader = Mirror._uploader, None
+        assert uploader and uploader.stdin
+        uploader.stdin.close()
         try:
-            run = self._start()
-            while (record := self._records.get()) is not None:
-                run.log(dict(record), step=record["env_steps"])
-            self._finish(run)
-        except Exception as error:  # Whatever befalls W&B, the run folder has it all.
-            log.warning(
-                f"W&B logging has stopped ({type(error).__name__}); training is not harmed."
-            )
+            uploader.wait(patience)
+        except subprocess.TimeoutExpired:
+            if self.mode == "online" and patience >= PATIENCE:
+                log.warning(
+                    "W&B is slow, so the upload goes on in the background. Should it fail, "
+                    f"`toolkit report {self.folder.path} --wandb` completes it."
+                )
+        self._tell_news()
 
-    def _start(self) -> Any:
-        with _starting:
-            import wandb
+    def _tell_news(self) -> None:
+        receipt = read_receipt(self.folder)
+        url, trouble = receipt.get("url"), receipt.get("trouble")
+        if url and url not in self._told:
+            log.info(f"W&B: {url}")
+        if trouble and trouble not in self._told:
+            log.warning(f"W&B logging is held up, but the run folder has every row: {trouble}")
+        self._told |= {url, trouble}
 
-            settings = self.config.wandb
-            run = wandb.init(
-                mode=self.mode,  # type: ignore[arg-type]
-                id=self.run_id,
-                resume="allow" if self.mode == "online" else None,
-                name=self.folder.path.resolve().name,
-                project=settings.project or os.environ.get("WANDB_PROJECT", "marine-rl-toolkit"),
-                entity=settings.entity,
-                group=settings.group,
-                dir=self.folder.path,
-                config=as_plain(self.config),
-                reinit="create_new",
-                settings=wandb.Settings(silent=True, console="off", x_disable_stats=True),
-            )
-        run.define_metric("*", step_metric="env_steps")
-        return run
 
-    def _finish(self, run: Any) -> None:
-        import wandb
-
-        summary = self.folder.read_summary()
-        run.summary.update(summary)
-        if summary.get("status") == "finished":
-            run.summary["picture"] = wandb.Image(str(self.folder.picture))
-            run.log_artifact(str(self.folder.policy), name=f"policy-{self.run_id}", type="model")
-        run.finish(exit_code=int(summary.get("status") == "failed"))
+def _start_uploader() -> "subprocess.Popen[bytes]":
+    # WANDB_SERVICE would tie it to a client that the user's own script has started.
+    environment = {name: value for name, value in os.environ.items() if name != "WANDB_SERVICE"}
+    return detach(
+        "toolkit.runs.upload",
+        [],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        bufsize=0,
+        env=environment | {"WANDB_ERROR_REPORTING": "false", "WANDB_MODE": "offline"},
+    )
