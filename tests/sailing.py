@@ -98,7 +98,7 @@ class Referee:
             dense = 50 + int(300 * cells)
             self.check_water(*np.array(SPHERE.npts(*start[::-1], *end[::-1], dense)).T)
             self.check_water(*rhumb(start, end, dense)[:2])
-            times.append(self.sail(start, end, speed, times[-1], 20 + int(20 * cells)))
+            times.append(self.sail(start, end, speed, times[-1], 40 + int(30 * cells)))
         if len(self.seconds) > 1 and times[-1] > self.seconds[-1]:
             raise Unsailable("after the forecast ends")
         return np.array(times)

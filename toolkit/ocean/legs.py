@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from toolkit.ocean.compiled import inner
 from toolkit.ocean.grid import Array
 
+_HEADWAY = 4
+"""Speed over ground is at least so many reserves: near a stall, small errors grow large."""
+
 
 class Sea(NamedTuple):
     """A field's currents, as kernels read them."""
@@ -115,6 +118,38 @@ def _pace(
 
 
 @inner
+def may_beat(
+    sea: Sea,
+    marks: Array,
+    start: int,
+    end: int,
+    time: float,
+    speed: float,
+    u: float,
+    v: float,
+    known: float,
+) -> bool:
+    """Whether a short leg is worth sailing to beat a `known` arrival, judged at its middle.
+
+    (u, v) is the current at its start. The vessel is credited with all that this changes by.
+    """
+    if known == math.inf:
+        return True
+    dx, dy = marks[end, 0] - marks[start, 0], marks[end, 1] - marks[start, 1]
+    length = math.sqrt(dx * dx + dy * dy) + 1e-30
+    column, row = (marks[start, 2] + marks[end, 2]) / 2, (marks[start, 3] + marks[end, 3]) / 2
+    ground, slack, middle_u, middle_v, _ = _pace(
+        sea, column, row, (time + known) / 2, dx / length, dy / length, speed
+    )
+    rows, columns = sea.nodes.shape[0], sea.nodes.shape[1]
+    i, j = _cell(column, columns), _cell(row, rows)
+    scale = sea.nodes[j, i, 2] + (row - j) * (sea.nodes[j + 1, i, 2] - sea.nodes[j, i, 2])
+    scale += (column - i) * (sea.nodes[j, i + 1, 2] - sea.nodes[j, i, 2])
+    hope = (ground if slack > 0 else speed) + abs(middle_u - u) + abs(middle_v - v)
+    return length * scale < 1.002 * hope * (known - time)
+
+
+@inner
 def sail(sea: Sea, marks: Array, start: int, end: int, time: float, speed: float) -> float:
     """When a vessel that leaves one mark at `time` reaches another; inf if it cannot hold the leg.
 
@@ -131,7 +166,7 @@ def sail(sea: Sea, marks: Array, start: int, end: int, time: float, speed: float
     longest = 1 / math.ceil(math.sqrt(columns * columns + rows * rows) / sea.stride + 1e-9)
     column, row, scale = locate(sea.nodes, x, y, column, row)
     ground, slack, u, v, interval = _pace(sea, column, row, time, east, north, speed)
-    if slack <= least:
+    if slack <= least or ground <= _HEADWAY * least:
         return math.inf
     rate, done, step = length * scale / ground, 0.0, longest
     while done < 1 - 1e-9:
@@ -152,7 +187,7 @@ def sail(sea: Sea, marks: Array, start: int, end: int, time: float, speed: float
             ground, at_slack, new_u, new_v, interval = _pace(
                 sea, at_column, at_row, at_time, east, north, speed
             )
-            if at_slack <= least:
+            if at_slack <= least or ground <= _HEADWAY * least:
                 return math.inf
             change += abs(new_u - at_u) + abs(new_v - at_v)
             tightest = at_slack if at_slack < tightest else tightest

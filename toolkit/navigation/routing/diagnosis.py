@@ -12,7 +12,7 @@ from toolkit.ocean.field import Field
 from toolkit.settings.notation import format_duration, format_length, format_time
 
 _MOST_DEPARTURES = 48
-_MARKS_TO_SPEND = 1_500_000
+_MARKS_TO_SPEND = 300_000
 """The search for a departure that works stops after about so many marks, to refuse quickly."""
 
 

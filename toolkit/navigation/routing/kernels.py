@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from toolkit.ocean.compiled import inner, kernel
 from toolkit.ocean.grid import Array
-from toolkit.ocean.legs import Sea, locate, sail
+from toolkit.ocean.legs import Sea, current_at, locate, may_beat, sail
 from toolkit.ocean.shore import Shore, is_clear
 
 Integers = NDArray[np.int64]
@@ -99,6 +99,8 @@ def search(
         place[here] = SETTLED
         if here == goal:
             return
+        now, speed = clocks[here, 0], labels.speeds[0]
+        u, v, _ = current_at(sea, marks[here, 2], marks[here, 3], now)
         row, column = links.home[here] // links.columns, links.home[here] % links.columns
         for j in range(row - reach, row + reach + 1):
             for i in range(column - reach, column + reach + 1):
@@ -111,7 +113,10 @@ def search(
                     there = home if slot < extra else slot
                     if place[there] == SETTLED or ahead[there] == math.inf:
                         continue
-                    if not _try_leg(sea, shore, marks, labels, here, there, clocks[there, 0]):
+                    known = clocks[there, 0]
+                    if not may_beat(sea, marks, here, there, now, speed, u, v, known):
+                        continue
+                    if not _try_leg(sea, shore, marks, labels, here, there, known):
                         continue
                     keys[there] = clocks[there, 0] + ahead[there]
                     if place[there] < 0:

@@ -37,9 +37,13 @@ class Search:
 class Lattice:
     """Marks at and between the grid's nodes, off every headland and zone, and at the stops."""
 
-    def __init__(self, voyage: Voyage, fineness: float = 1.0, reach: int = 4) -> None:
-        """Lay `fineness` times the usual marks, each joined to those within `reach` steps."""
+    def __init__(self, voyage: Voyage, fineness: float = 1.0) -> None:
+        """Lay `fineness` times the usual marks."""
         waters = voyage.waters
+        # Where the current outruns the vessel, only a narrow fan of courses can be held.
+        if voyage.top_speed > 2.25 * voyage.speeds[0] and waters.closed.size < SMALL_GRID:
+            fineness *= 3
+        reach = 4 if fineness == 1 else 6
         split = _subdivision(voyage, fineness)
         last = np.array(waters.closed.shape[::-1]) - 1
         columns, rows = (int(count) for count in last * split + 1)

@@ -25,6 +25,9 @@ from toolkit.settings.forecast import ReaderConfig
 from toolkit.settings.notation import LatLon, format_time
 from toolkit.settings.route import UPSET_SECONDS, RouteConfig
 
+MOST_NODES = 10_000_000
+"""The size limit of a passage's region: a global grid of 1/12° fits."""
+
 _NO_FLAGS = ReaderConfig()
 _GROWTH = 2.5
 _LEAST_MARGIN = 8
@@ -157,6 +160,12 @@ def _cell_size(forecast: Forecast, stop: LatLon) -> float:
 def _read(
     forecast: Forecast, request: Request, margin: float, span: float, lead: float = UPSET_SECONDS
 ) -> Field:
+    rows, columns = forecast.catalog.layout.around(request.stops, margin).grid.shape
+    if rows * columns > MOST_NODES:
+        raise BadInput(
+            f"the region is too large: this passage needs {columns:,} × {rows:,} nodes, past the "
+            f"planner's limit of {MOST_NODES:,}. Plan it in stages, or on a coarser forecast"
+        )
     first = last = None
     if len(forecast.times) > 1:
         begin, end = forecast.times[0], forecast.times[-1]

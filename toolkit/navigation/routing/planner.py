@@ -80,8 +80,8 @@ def fastest_track(
 def plan(voyage: Voyage, lattice: Lattice | None = None, *, insist: bool = True) -> Plan:
     """Search the lattice, polish what it gives, and replay that.
 
-    With `insist`, a failure is tried again on a finer lattice with more headings, in shorter steps
-    and with almost no speed in reserve, unless the grid is large.
+    With `insist`, a failure is tried again in shorter steps, with almost no speed in reserve and,
+    unless the grid is large, on a finer lattice with more headings.
     """
     lattice = lattice or Lattice(voyage)
     found = _attempt(voyage, lattice)
@@ -89,8 +89,11 @@ def plan(voyage: Voyage, lattice: Lattice | None = None, *, insist: bool = True)
         return found
     strict = voyage.with_sea(stride=0.5, reserve=0.002)
     if voyage.waters.closed.size > SMALL_GRID:
-        return found if found.search.path is None else _attempt(strict, lattice)
-    fine = Lattice(strict, fineness=4, reach=6)
+        hopeless = found.search.path is None and (
+            found.search.overran or lattice.shortest.path is None
+        )
+        return found if hopeless else _attempt(strict, lattice)
+    fine = Lattice(strict, fineness=3)
     if lattice.shortest.path is None:
         from_goal = lattice.shortest_back.reached < lattice.shortest.reached
         if (fine.shortest_back if from_goal else fine.shortest).path is None:

@@ -51,12 +51,13 @@ def _merged(voyage: Voyage, path: Path, toll: float, sizes: tuple[float, ...]) -
     """Move waypoints far enough that one can stand for two, as round a blunt headland."""
     for turn, size in enumerate(sizes):
         legs = np.diff(path.marks[:, 0] + 1j * path.marks[:, 1])
-        # Straight on past a waypoint, straight back before it, and all round it.
+        # Along either leg, which then still clears what it grazes, and all round.
         beyond = np.stack([np.append(0, legs), -np.append(legs, 0)], -1)
         lengths = np.maximum(abs(beyond), 1e-9)
         shorter = np.sqrt(lengths.min(1) * lengths.mean(1))[:, None]
         ring = _RING * np.exp(0.3j * turn)
-        offsets = size * shorter * np.hstack([np.tile(ring, (len(beyond), 1)), beyond / lengths])
+        along = beyond / lengths
+        offsets = size * shorter * np.hstack([np.tile(ring, (len(along), 1)), along, -along])
         merged = best_through(voyage, path, offsets, skip=2, toll=toll)
         if merged is not None and cost(merged, toll) < cost(path, toll):
             path = merged
@@ -73,12 +74,11 @@ def _within(voyage: Voyage, path: Path, limit: int) -> Path | None:
             path = _scattered(voyage, path, toll)
             if len(path.marks) > limit:
                 return None
-        toll *= 1.6
+        toll *= 1.7 if toll < 0.02 * path.duration else 4
         path = _reduced(voyage, path, toll)
         if len(path.marks) > limit and toll > 0.005 * path.duration:
-            scales = toll / path.duration * 10 % 1 + 0.6  # So that no two rounds offer the same.
-            path = _merged(voyage, path, toll, tuple(scales * np.array([2, 1, 0.5, 0.2, 0.1])))
-    path = relax(voyage, path, 0.2, 20)
+            path = _merged(voyage, path, toll, (2, 1, 0.5, 0.2))
+    path = _merged(voyage, relax(voyage, path, 0.2, 12), 0, tuple(0.2 * 0.7 ** np.arange(14)))
     if len(path.marks) < limit:  # The last toll took out more than it had to.
         fuller = relax(voyage, divided(voyage, path, spread(path, limit)), 0.2, 20)
         path = thin(voyage, fuller, _WORTH * path.duration)
