@@ -1,5 +1,6 @@
 """Small seas for tests of sampling, whose answers can be worked out by hand."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 
 from toolkit.ocean.field import Field
 from toolkit.ocean.grid import Grid
-from toolkit.sampling.charts import chart_of
+from toolkit.sampling.charts import chart_of, uncertainty_on
 from toolkit.sampling.environment import SamplingEnv
 from toolkit.settings.sampling import SamplingConfig
 
@@ -36,12 +37,15 @@ def sea(temperature=10.0, *, members=1, current=None, floor=None, grid=None):
     )
 
 
-def fleet(field, launches, heading=0.0, envs=1, **settings):
+def fleet(field, launches, heading=0.0, envs=1, kind="gradient", **settings):
     """An environment with a platform at each launch, given in metres as x + iy."""
     config = SamplingConfig(**settings)
+    config = replace(config, reward=replace(config.reward, kind=kind))
     chart = chart_of(field, (CELL, CELL), SECONDS, config, np.random.default_rng(0))
     launch = torch.tensor(launches, dtype=torch.complex64).expand(*chart.heading.shape, -1)
     vars(chart).update(launch=launch, heading=torch.full_like(chart.heading, heading))
+    if kind == "variance":
+        vars(chart).update(uncertainty=uncertainty_on(chart, field, config, config.reward.modes))
     return SamplingEnv(chart, config, len(launches), envs=envs)
 
 

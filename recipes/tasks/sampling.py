@@ -20,7 +20,6 @@ from toolkit.ocean.forecast.reader import open_forecast
 from toolkit.ocean.storage import load_field, save_field
 from toolkit.runs.task import SEA_FILE, Task, Verdict
 from toolkit.sampling import task
-from toolkit.sampling.baselines import BASELINES
 from toolkit.sampling.environment import SamplingEnv
 from toolkit.settings.notation import format_time, parse_position, parse_speed, parse_time
 from toolkit.settings.run import RunConfig
@@ -81,12 +80,13 @@ class SamplingTask(Task):
         result = self.task.evaluate(policy, episodes)
         means = result.summary
         scores = {"policy": {key: means[key] for key in ("return", "rmse")}} | {
-            name: {key: means[f"{key}_{name}"] for key in ("return", "rmse")} for name in BASELINES
+            name: {key: means[f"{key}_{name}"] for key in ("return", "rmse")}
+            for name in result.baselines
         }
         rows = scores | {"prior": {"return": None, "rmse": means["rmse_prior"]}}
         return Verdict(
             evaluation=means,
-            baselines={name: scores[name] for name in BASELINES},
+            baselines={name: scores[name] for name in result.baselines},
             episodes={key: values.tolist() for key, values in result.per_ocean.items()},
             table=[
                 ["", "return", "RMSE, °C", "vs random"],

@@ -14,10 +14,14 @@ from toolkit.ocean.grid import Grid
 from toolkit.sampling.task import SamplingTask
 from toolkit.settings.notation import LatLon
 from toolkit.settings.ocean import OceanConfig
-from toolkit.settings.sampling import PAPER_SAMPLING, PlatformConfig, SamplingConfig
+from toolkit.settings.sampling import PAPER_SAMPLING, PlatformConfig, RewardConfig, SamplingConfig
 
 SMALL = SamplingConfig(
-    training_oceans=2, validation_oceans=2, test_oceans=3, ocean=OceanConfig(members=20)
+    training_oceans=2,
+    validation_oceans=2,
+    test_oceans=3,
+    ocean=OceanConfig(members=20),
+    reward=RewardConfig(kind="gradient"),
 )
 MIDDLE = LatLon(0, 3.6)
 

@@ -16,15 +16,8 @@ from toolkit.ocean.grid import Array
 if TYPE_CHECKING:
     from toolkit.sampling.results import SamplingResult, Survey
 
-_TRACK_COLOURS = ("#d1341f", "black", "#e08a00", "#7a3fb0", "#1a8a3c", "#e0559f", "#7a4b1e", "grey")
+TRACK_COLOURS = ("#d1341f", "black", "#e08a00", "#7a3fb0", "#1a8a3c", "#e0559f", "#7a4b1e", "grey")
 _SHADES = colormaps["Blues"].with_extremes(bad="none")
-_SCORES = {
-    "rmse_prior": "no survey",
-    "rmse_random": "random",
-    "rmse_smooth_random": "smooth random",
-    "rmse_lawnmower": "lawnmower",
-    "rmse": "policy",
-}
 
 
 def draw_survey(figure: FigureBase, result: "SamplingResult") -> None:
@@ -54,9 +47,7 @@ def _from_above(axes: Axes, survey: "Survey") -> None:
         axes.contour(grid.x, grid.y, dry[-1], [0.5], colors="#6b5d40", linewidths=0.7)
     _tracks(axes, survey.position[..., 0], survey.position[..., 1])
     axes.set(title=title, **limits)
-    axes.figure.colorbar(
-        mesh, ax=axes, location="bottom", aspect=35, label="worth of the gradients"
-    )
+    axes.figure.colorbar(mesh, ax=axes, location="bottom", aspect=35, label=survey.shows)
 
 
 def _from_the_side(axes: Axes, survey: "Survey") -> None:
@@ -76,9 +67,11 @@ def _from_the_side(axes: Axes, survey: "Survey") -> None:
 
 
 def _errors(axes: Axes, result: "SamplingResult") -> None:
-    errors = [result.per_ocean[key].mean() for key in _SCORES]
-    colours = [_TRACK_COLOURS[0] if key == "rmse" else "#9db4c8" for key in _SCORES]
-    axes.bar_label(axes.barh(list(_SCORES.values()), errors, color=colours), fmt="%.3f", padding=2)
+    baselines = {f"rmse_{name}": name.replace("_", " ") for name in result.baselines}
+    scores = {"rmse_prior": "no survey", **baselines, "rmse": "policy"}
+    errors = [result.per_ocean[key].mean() for key in scores]
+    colours = [TRACK_COLOURS[0] if key == "rmse" else "#9db4c8" for key in scores]
+    axes.bar_label(axes.barh(list(scores.values()), errors, color=colours), fmt="%.3f", padding=2)
     episodes = len(result.per_ocean["rmse"])
     axes.set(xlabel=f"analysis RMSE, °C (mean of {episodes})", xlim=(0, 1.35 * max(errors) or 1))
     axes.invert_yaxis()
@@ -87,7 +80,7 @@ def _errors(axes: Axes, result: "SamplingResult") -> None:
 
 def _tracks(axes: Axes, x: Array, y: Array) -> None:
     """(steps + 1, platforms) coordinates: a star at each launch, and a dot for each measurement."""
-    axes.set_prop_cycle(color=_TRACK_COLOURS)
+    axes.set_prop_cycle(color=TRACK_COLOURS)
     axes.plot(x, y, marker="o", markersize=3, linewidth=1.1, markevery=slice(1, None))
     axes.plot(x[0], y[0], "*", color="white", markeredgecolor="black", markersize=13, zorder=5)
 

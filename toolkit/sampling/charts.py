@@ -17,14 +17,17 @@ from torch.nn.functional import softplus
 
 from toolkit.errors import BadInput
 from toolkit.ocean.ensemble import region
-from toolkit.ocean.ensemble.oceans import OceanSeed, Split, forecasts
+from toolkit.ocean.ensemble.oceans import OceanSeed, Split, forecasts, twin_ocean
 from toolkit.ocean.field import Field
 from toolkit.ocean.grid import Array, Grid
+from toolkit.sampling.covariance import ensemble_of, filter_for, settled
 from toolkit.sampling.gradients import Values, ranked_fields
 from toolkit.sampling.regrid import on_plane
 from toolkit.sampling.twin import water_column
+from toolkit.sampling.uncertainty import Uncertainty, stacked, tabulated_frames, uncertainty_of
 from toolkit.settings.notation import LatLon, format_length
 from toolkit.settings.sampling import SamplingConfig
+from toolkit.settings.survey import ErrorConfig
 
 LAND = -1.0
 """The floor of a dry node, and of everything beyond the outermost ones."""
@@ -56,6 +59,8 @@ class Charts:
     """(seas, LAUNCHES, 1 or platforms) places."""
     heading: Tensor
     """(seas, LAUNCHES) the first platform's, radians anticlockwise from the columns' axis."""
+    uncertainty: Uncertainty | None = None
+    """For the variance reward."""
 
     def __len__(self) -> int:
         return len(self.floor)
@@ -73,7 +78,8 @@ class Charts:
 
     def to(self, device: torch.device) -> "Charts":
         """The same charts on a device."""
-        return replace(self, **{name: getattr(self, name).to(device) for name in _TABLES})
+        tables = {name: getattr(self, name).to(device) for name in _TABLES}
+        return replace(self, **tables, uncertainty=self.uncertainty and self.uncertainty.to(device))
 
     def node(self, place: Tensor) -> tuple[Tensor, Tensor]:
         """The row and the column of the node nearest to each place."""
@@ -97,7 +103,7 @@ class Charts:
 
 @lru_cache(maxsize=3)
 def built_in_charts(config: SamplingConfig, split: Split, count: int) -> Charts:
-    """The forecasts of the first `count` built-in oceans of a split; 4 MB each."""
+    """The forecasts of the first `count` built-in oceans of a split; 4 to 10 MB each."""
     seeds = [OceanSeed(split, number) for number in range(count)]
     seconds = _times(config, region.SECONDS[0], region.SECONDS[-1])
     tables: dict[str, Any] = {}
@@ -108,7 +114,28 @@ def built_in_charts(config: SamplingConfig, split: Split, count: int) -> Charts:
             if name not in tables:
                 tables[name] = row.new_empty(count, *row.shape)
             tables[name][seed.number] = row
+    if config.reward.kind == "variance":
+        ensembles = (twin_ocean(config.ocean, seed).ensemble for seed in seeds)
+        seas = (uncertainty_on(chart, each, config, config.reward.modes) for each in ensembles)
+        tables["uncertainty"] = stacked(seas, count)
     return replace(chart, **tables)
+
+
+def uncertainty_on(
+    charts: Charts, forecast: Field, config: SamplingConfig, modes: int
+) -> Uncertainty:
+    """That of a forecast's members, or of those built for it, on the charts' grid and times."""
+    ensemble, settings = forecast, config.filter
+    if forecast.grid is not charts.grid:
+        errors = settled(ErrorConfig(observation_error=settings.observation_error), forecast.grid)
+        frames, _ = tabulated_frames(forecast.seconds, charts.seconds)
+        ensemble = ensemble_of(forecast, errors, charts.grid, frames)
+        if len(water_column(forecast)[0]) == 1:
+            settings = filter_for(ensemble, errors)
+    deepest = float(charts.depths[-1])
+    return uncertainty_of(
+        ensemble, charts.spacing, charts.seconds, deepest=deepest, modes=modes, config=settings
+    )
 
 
 def forecast_chart(
@@ -126,6 +153,10 @@ def forecast_chart(
     longest = cell * max(field.grid.shape) / _LEAST_STEPS_ACROSS / speed * config.steps
     seconds = _times(config, depart, min(seconds[-1], depart + longest))
     chart = chart_of(field, (cell, cell), seconds, config, np.random.default_rng(0))
+    if config.reward.kind == "variance":
+        believed = replace(forecast, temperature=water_column(forecast)[0][members])
+        uncertainty = uncertainty_on(chart, believed, config, config.reward.modes)
+        chart = replace(chart, uncertainty=uncertainty)
     if not starts:
         return chart
     places = torch.stack([_place_of(start, chart) for start in starts])

@@ -9,9 +9,11 @@ from torchrl.data import Bounded
 
 from toolkit.learning.episodes import EpisodicEnv, State
 from toolkit.sampling.charts import LAUNCHES, Charts
-from toolkit.sampling.motion import Motion
+from toolkit.sampling.lookout import PAY
+from toolkit.sampling.motion import Leg, Motion
 from toolkit.sampling.rewards import Coverage, crowding
 from toolkit.sampling.senses import Senses
+from toolkit.sampling.uncertainty import measure
 from toolkit.settings.sampling import SamplingConfig
 
 TRACK = ("place", "depth", "blocked", "return")
@@ -19,14 +21,15 @@ TRACK = ("place", "depth", "blocked", "return")
 
 
 class SamplingEnv(EpisodicEnv):
-    """A fleet that measures temperature where the forecast's gradients are steep.
+    """A fleet that measures temperature where the forecast is unsure, or its gradients steep.
 
     The action is (turn, depth or pitch, throttle) for each platform in turn, each in [−1, 1].
     A positive turn is to port. The fleet's reward is divided by √platforms, which keeps it near
     one for any fleet. An episode ends after `config.steps` steps, and only then.
 
     Beside "observation", the state holds for each platform "place" and "drift" (x and y, m),
-    "depth", "heading", "range" (m left) and "blocked"; and for the fleet "sea" and "covered".
+    "depth", "heading", "range" (m left) and "blocked"; and for the fleet "sea", and either
+    "covariance", the uncertainty that is left, or "covered" with the gradient reward.
     """
 
     def __init__(
@@ -40,6 +43,8 @@ class SamplingEnv(EpisodicEnv):
         device: torch.device | str = "cpu",
     ) -> None:
         super().__init__(seeds=seeds, envs=envs, max_steps=config.steps, device=device)
+        if (config.reward.kind == "variance") != (charts.uncertainty is not None):
+            raise ValueError(f"these charts were not made for the {config.reward.kind} reward")
         self.config, self.platforms = config, platforms
         self.charts = charts.to(self.device)
         self.motion = Motion(self.charts, config.platform)
@@ -61,8 +66,11 @@ class SamplingEnv(EpisodicEnv):
             "depth": torch.full_like(heading, self.motion.shallowest),
             "range": torch.full_like(heading, self.config.platform.endurance),
             "blocked": torch.zeros_like(heading, dtype=torch.bool),
-            "covered": self._coverage.at_launch(place),
         }
+        if self.charts.uncertainty:
+            state["covariance"] = self.charts.uncertainty.covariance(sea)
+        else:
+            state["covered"] = self._coverage.at_launch(place)
         return self._sensed(state, torch.zeros_like(draw), torch.zeros_like(heading))
 
     def advance(self, state: State, action: Tensor) -> tuple[State, Tensor, Tensor]:
@@ -80,8 +88,7 @@ class SamplingEnv(EpisodicEnv):
             distance=distance,
         )
         level = self.motion.level(leg.depth)
-        worth = self._coverage.worth[sea, frame]
-        covered, pay = self._coverage.harvest(state["covered"], worth, leg.place, level)
+        known, pay = self._measured(state, frame, leg, level)
 
         weights, stride = self.config.reward, self.motion.stride
         crowded = crowding(leg.place, weights.separation * stride)
@@ -97,10 +104,23 @@ class SamplingEnv(EpisodicEnv):
             "depth": leg.depth,
             "range": state["range"] - distance,
             "blocked": leg.blocked,
-            "covered": covered,
+            **known,
         }
         reward = (pay - penalty.sum(1)) / math.sqrt(self.platforms)
         return self._sensed(after, frame, level), reward, frame == self.max_steps
+
+    def _measured(
+        self, state: State, frame: Tensor, leg: Leg, level: Tensor
+    ) -> tuple[State, Tensor]:
+        """What the fleet knows after measuring at the legs' ends, and (rows,) what that pays."""
+        sea, tables = state["sea"], self.charts.uncertainty
+        if tables:
+            views = tables.view(sea[:, None], frame[:, None], tables.level(leg.depth), leg.place)
+            covariance, removed = measure(state["covariance"], views)
+            return {"covariance": covariance}, PAY * removed
+        worth = self._coverage.worth[sea, frame]
+        covered, pay = self._coverage.harvest(state["covered"], worth, leg.place, level)
+        return {"covered": covered}, pay
 
     def _orders(self, state: State, action: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The heading, the depth to make for and the distance that an action asks for."""

@@ -21,7 +21,9 @@ class Survey:
     depths: Array
     """(levels,) m."""
     worth: Array
-    """(levels, rows, columns) what the gradients pay, averaged over the survey; NaN where dry."""
+    """(levels, rows, columns) where measuring pays; NaN where dry."""
+    shows: str
+    """What `worth` is, as a label."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,6 +35,11 @@ class SamplingResult:
     of `return_NAME` and `rmse_NAME` for each baseline. An RMSE is NaN where there is no truth."""
     survey: Survey
     """The first episode."""
+
+    @property
+    def baselines(self) -> list[str]:
+        """Their names."""
+        return [key.removeprefix("return_") for key in self.per_ocean if key.startswith("return_")]
 
     @property
     def summary(self) -> dict[str, float | None]:

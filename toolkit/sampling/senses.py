@@ -1,7 +1,7 @@
 """What a policy is shown. Each platform sees the sea from its own place and heading.
 
-The observation holds an equal block for each platform in turn (34 numbers by default), and then
-the overview, if there is one. All are of order one.
+The observation holds an equal block for each platform in turn (34 numbers with the gradient reward,
+43 with the variance), and then the overview, if there is one. All are of order one.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from torch.nn.functional import adaptive_avg_pool2d, grid_sample
 
 from toolkit.learning.episodes import State
 from toolkit.sampling.charts import LAND
+from toolkit.sampling.lookout import Lookout
 from toolkit.sampling.motion import Motion
 from toolkit.sampling.rewards import Coverage, nearest_neighbour
 from toolkit.settings.sampling import SamplingConfig
@@ -27,6 +28,7 @@ class Senses:
         self.motion, self.coverage, self.config = motion, coverage, config
         self.charts = charts = motion.charts
         x, y = coverage.x, coverage.y
+        self._lookout = charts.uncertainty and Lookout(charts.uncertainty)
 
         def fan(degrees: Sequence[float], lengths: Sequence[float], unit: float) -> Tensor:
             angle = x.new_tensor(degrees).deg2rad()[:, None]
@@ -54,22 +56,20 @@ class Senses:
         forward = torch.polar(torch.ones_like(level), state["heading"])
         here, turn = place[..., None], forward[..., None]
         layer = (sea[:, None], frame[:, None], level.round().long())
-        row, column = self.charts.node(place)
-
-        rays = self.charts.floor_at(sea, here[..., None] + turn[..., None] * self._rays)
-        clear = (rays >= state["depth"][..., None, None]).cumprod(-1).sum(-1) / rays.shape[-1]
-        own = [
+        shares = [
             self.motion.setting_for(level),
             state["range"] / self.config.platform.endurance,
             (1 - frame / self.config.steps)[:, None].expand_as(level),
         ]
-        features = [
-            *self._worth_left(state, frame, here, turn),
-            1 - clear,
-            self.charts.fields[(*layer, slice(None), row, column)].float() / 2,
-            torch.view_as_real(self._pointers(state, place) * turn.conj()).flatten(2),
-            torch.stack(own, -1),
-        ]
+        own = torch.stack(shares, -1)
+        if self._lookout:
+            drift, ahead = torch.view_as_complex(state["drift"]), forward * self.motion.stride
+            seen = self._lookout.observe(
+                state["covariance"], sea, frame, place=place, forward=ahead, drift=drift, own=own
+            )
+            features = [seen]
+        else:
+            features = [*self._gradients(state, frame, layer, here, turn), own]
         if self.config.window:
             fields = self.charts.fields[layer].flatten(0, 1).float()
             local = self._sample(fields, (here + turn * self._window).flatten(0, 1)[:, None])
@@ -77,9 +77,24 @@ class Senses:
         if not self.config.overview:
             return torch.cat(features, -1).flatten(1)
         features += [self._unit_square(place), torch.view_as_real(forward)]
-        cover = self._coarse(state["covered"].mean(1, keepdim=True))
-        shared = [self._global_fields[sea, frame], self._obstacles[sea], cover]
+        shared = [self._global_fields[sea, frame], self._obstacles[sea]]
+        if not self._lookout:
+            shared.append(self._coarse(state["covered"].mean(1, keepdim=True)))
         return torch.cat([torch.cat(features, -1).flatten(1), *shared], -1)
+
+    def _gradients(
+        self, state: State, frame: Tensor, layer: tuple[Tensor, ...], here: Tensor, turn: Tensor
+    ) -> list[Tensor]:
+        """What the gradient reward shows: unpaid worth, obstacles, the fields and pointers."""
+        place = here[..., 0]
+        rays = self.charts.floor_at(state["sea"], here[..., None] + turn[..., None] * self._rays)
+        clear = (rays >= state["depth"][..., None, None]).cumprod(-1).sum(-1) / rays.shape[-1]
+        return [
+            *self._worth_left(state, frame, here, turn),
+            1 - clear,
+            self.charts.fields[(*layer, slice(None), *self.charts.node(place))].float() / 2,
+            torch.view_as_real(self._pointers(state, place) * turn.conj()).flatten(2),
+        ]
 
     def _worth_left(self, state: State, frame: Tensor, here: Tensor, turn: Tensor) -> list[Tensor]:
         """Unpaid worth: nearby and far off by direction, and one step ahead by layer."""

@@ -19,6 +19,7 @@ from toolkit.sampling.charts import Charts, built_in_charts, forecast_chart
 from toolkit.sampling.environment import TRACK, SamplingEnv
 from toolkit.sampling.results import SamplingResult, Survey
 from toolkit.sampling.twin import Sites, TwinExperiment, water_column
+from toolkit.sampling.yardstick import fly_yardsticks
 from toolkit.settings.notation import LatLon, format_duration, format_time
 from toolkit.settings.sampling import MAX_OCEANS, MAX_PLATFORMS, SamplingConfig
 
@@ -60,6 +61,7 @@ class SamplingTask:
         self._chart: Charts | None = None
         self._believed = 0
         """The forecast's members that are not kept back as truths."""
+        self._yardsticks: dict[tuple[Split, int], dict[str, State]] = {}
         if forecast is not None:
             self._adopt(forecast, starts, depart)
         elif starts or depart is not None:
@@ -71,7 +73,7 @@ class SamplingTask:
         self, seeds: Sequence[int], envs: int, device: torch.device | str = "cpu"
     ) -> SamplingEnv:
         """`envs` fleets for each seed, on the training oceans, whose tables are built once."""
-        charts = self._charts("training", self.config.training_oceans)
+        charts = self._charts("training", self._few(self.config.training_oceans))
         return SamplingEnv(
             charts, self.config, self.platforms, seeds=seeds, envs=envs, device=device
         )
@@ -101,13 +103,16 @@ class SamplingTask:
         draw, chances = torch.arange(episodes), [seed.chance("baselines") for seed in seeds]
         names = [n for n in BASELINES for _ in range(1 if n == "lawnmower" else RANDOM_TRACKS)]
         flights = [fly_baseline(name, env, draw, chances) for name in names]
+        for name, flight in self._optimised(env, seeds).items():
+            names.append(name)
+            flights.append(flight)
         flights += [env.play(policy, draw, TRACK) for policy in policies]
 
         prior, errors = self._errors(env.charts, flights, seeds)
         returns = np.array([flight["return"][-1].numpy() for flight in flights], float)
         shared = {"rmse_prior": prior}
         for score, values in (("rmse", errors), ("return", returns)):
-            for name in BASELINES:
+            for name in dict.fromkeys(names):
                 shared[f"{score}_{name}"] = values[np.flatnonzero(np.array(names) == name)].mean(0)
         results = []
         for index, flight in list(enumerate(flights))[len(names) :]:
@@ -120,8 +125,27 @@ class SamplingTask:
 
     @cached_property
     def _validation_env(self) -> SamplingEnv:
-        charts = self._charts("validation", self.config.validation_oceans)
+        charts = self._charts("validation", self._few(self.config.validation_oceans))
         return SamplingEnv(charts, self.config, self.platforms)
+
+    def _optimised(self, env: SamplingEnv, seeds: Sequence[OceanSeed]) -> dict[str, State]:
+        """The optimiser's surveys, if they are asked for and can be scored; planned only once."""
+        truthless = self.forecast and len(water_column(self.forecast)[0]) == self._believed
+        if self.config.yardstick == "none" or truthless:
+            return {}
+        key = seeds[0].split, len(seeds)
+        if key not in self._yardsticks:
+            noises = [self._noise(seed) for seed in seeds]
+            self._yardsticks[key] = fly_yardsticks(env, self._twins(seeds), noises)
+        return self._yardsticks[key]
+
+    def _noise(self, seed: OceanSeed) -> Array:
+        return seed.chance("measurements").standard_normal(self.config.steps * self.platforms)
+
+    def _few(self, count: int) -> int:
+        """So many oceans to learn from, or fewer if each needs its ensemble."""
+        reward = self.config.reward
+        return min(count, reward.ensembles) if reward.kind == "variance" else count
 
     def _charts(self, split: Split, count: int) -> Charts:
         return built_in_charts(self.config, split, count) if self._chart is None else self._chart
@@ -171,7 +195,7 @@ class SamplingTask:
         ]
         for episode, twin in enumerate(self._twins(seeds)):
             experiment = TwinExperiment(*twin, self.config.filter, end=seconds[-1])
-            noise = seeds[episode].chance("measurements").standard_normal(len(seconds))
+            noise = self._noise(seeds[episode])
             prior[episode] = experiment.prior_rmse
             for index, (flight, position) in enumerate(zip(flights, positions, strict=True)):
                 depth = flight["depth"][1:, episode].flatten().double().numpy()
@@ -196,11 +220,16 @@ def _launch_second(forecast: Field, depart: datetime | None) -> float:
 
 def _first(charts: Charts, flight: State) -> Survey:
     wet = charts.depths[:, None, None].astype(np.float32) <= charts.floor[0].numpy()
+    worth, shows = charts.worth[0].double().mean(0).numpy(), "worth of the gradients"
+    if tables := charts.uncertainty:
+        nearest = tables.level(torch.from_numpy(charts.depths)).round().long()
+        worth, shows = tables.variance[0, nearest].sqrt().double().numpy(), "ensemble spread, °C"
     return Survey(
         seconds=charts.seconds,
         position=charts.position(torch.view_as_complex(flight["place"][:, 0])),
         depth=flight["depth"][:, 0].double().numpy(),
         grid=charts.grid,
         depths=charts.depths,
-        worth=np.where(wet, charts.worth[0].double().mean(0).numpy(), np.nan),
+        worth=np.where(wet, np.nan_to_num(worth), np.nan),
+        shows=shows,
     )

@@ -61,41 +61,40 @@ def temperature_at(field: Field, sites: Sites) -> Array:
 
 
 def analyse(
-    ensemble: Field, sites: Sites, values: Array, config: FilterConfig, frame: int
+    ensemble: Field, sites: Sites, values: Array, config: FilterConfig, frame: int | slice
 ) -> Floats:
-    """The ensemble's temperature at one of its times, given measurements from any of them.
+    """The ensemble's temperature at some of its times, given measurements from any of them.
 
     Args:
         ensemble: A geographic field with two members or more.
         sites: In water, on the ensemble's grid.
         values: (sites,) measured °C.
         config: The filter.
-        frame: The index of the time to analyse.
+        frame: The index of the time to analyse, or a slice of them.
 
     Returns:
-        (members, depths, rows, columns) °C.
+        (members, depths, rows, columns) °C; for a slice, with the times as the second axis.
     """
     temperature, depths = water_column(ensemble)
-    places = _cartesian(sites.position)
 
     def across(points: Array) -> Array:
-        chords = np.sqrt(np.maximum(2 - 2 * places @ points.T, 0))
-        return gaspari_cohn(EARTH_RADIUS * chords, config.horizontal_half_width)
+        return gaspari_cohn(chords(sites.position, points), config.horizontal_half_width)
 
     def down(others: Array) -> Array:
         return gaspari_cohn(sites.depth[:, None] - others, config.vertical_half_width)
 
     priors = inflate(temperature_at(ensemble, sites), config.inflation)
-    taper = across(places) * down(sites.depth)
+    taper = across(sites.position) * down(sites.depth)
     increments = adjust(priors, values, config.observation_error**2, taper)
 
-    nodes = _cartesian(np.stack([ensemble.grid.x, ensemble.grid.y], -1).reshape(-1, 2))
-    prior = temperature[:, frame].reshape(len(temperature), len(depths), -1)
+    nodes = np.stack([ensemble.grid.x, ensemble.grid.y], -1).reshape(-1, 2)
+    prior = temperature[:, frame].reshape(len(temperature), -1, len(nodes))
+    vertical = down(np.resize(depths, prior.shape[1]))
     analysis = np.empty_like(prior)
     for first in range(0, len(nodes), _POINTS_AT_ONCE):
         points = slice(first, first + _POINTS_AT_ONCE)
         piece = inflate(prior[..., points], config.inflation)
-        regress(piece, increments, across(nodes[points]), down(depths))
+        regress(piece, increments, across(nodes[points]), vertical)
         analysis[..., points] = piece
     return analysis.reshape(temperature[:, frame].shape)
 
@@ -125,7 +124,12 @@ class TwinExperiment:
         return float(np.sqrt(np.nanmean(error**2)))
 
 
-def _cartesian(position: Array) -> Array:
-    """(points, 3) unit vectors. Chords between them keep the taper positive definite."""
+def chords(one: Array, other: Array) -> Array:
+    """(n, m) metres straight between positions. Chords keep a taper positive definite."""
+    return EARTH_RADIUS * np.sqrt(np.maximum(2 - 2 * cartesian(one) @ cartesian(other).T, 0))
+
+
+def cartesian(position: Array) -> Array:
+    """(points, 3) unit vectors of (points, 2) positions."""
     lon, lat = np.radians(position).T
     return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], -1)

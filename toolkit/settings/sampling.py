@@ -5,6 +5,7 @@ from typing import Literal
 
 from toolkit.errors import BadInput, require_range
 from toolkit.settings.ocean import OceanConfig
+from toolkit.settings.survey import OptimiserConfig
 
 MAX_PLATFORMS = 32
 MAX_OCEANS = 500
@@ -42,10 +43,15 @@ class PlatformConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class RewardConfig:
-    """Equation 15 of the paper: gradients sampled, less penalties. Lengths are in full steps."""
+    """What measuring pays, less the penalties of the paper's equation 15. Lengths are in steps."""
 
     kind: Literal["gradient", "variance"] = "gradient"
     """What pays: the paper's steep gradients, or the fall in the ensemble's variance."""
+    modes: int = 64
+    """For the variance: leading modes of the forecast's error that each fleet keeps track of."""
+    ensembles: int = 24
+    """For the variance: the most oceans to train on, and to validate on. Each needs its ensemble,
+    which takes over a second to build."""
     space_weight: float = 0.75
     """Weight of the horizontal temperature gradient, after RankGauss."""
     time_weight: float = 0.25
@@ -71,6 +77,8 @@ class RewardConfig:
             raise BadInput(f"reward.kind must be gradient or variance, got {self.kind!r}")
         for name in ("space_weight", "time_weight", "collision", "exhaustion", "crowding"):
             require_range(name, getattr(self, name), 0)
+        require_range("modes", self.modes, 2, 256)
+        require_range("ensembles", self.ensembles, 1, MAX_OCEANS)
         require_range("footprint", self.footprint, 0, above=True)
         require_range("footprint_depth", self.footprint_depth, 0, above=True)
         require_range("separation", self.separation, 0, above=True)
@@ -114,6 +122,11 @@ class SamplingConfig:
     """Built-in oceans on which policies are compared during training."""
     test_oceans: int = 32
     """Built-in oceans in an evaluation, unless it asks for another number."""
+    yardstick: Literal["none", "optimiser", "loop"] = "none"
+    """Further baselines in an evaluation: the direct optimiser; or that, and the optimiser that
+    assimilates what it has measured halfway and plans again."""
+    optimiser: OptimiserConfig = field(default_factory=OptimiserConfig)
+    """The effort of those."""
     platform: PlatformConfig = field(default_factory=PlatformConfig)
     """Each vehicle of the fleet."""
     reward: RewardConfig = field(default_factory=RewardConfig)
@@ -130,6 +143,8 @@ class SamplingConfig:
         require_range("overview", self.overview, 0, 31)
         for name in ("training_oceans", "validation_oceans", "test_oceans"):
             require_range(name, getattr(self, name), 1, MAX_OCEANS)
+        if self.yardstick not in ("none", "optimiser", "loop"):
+            raise BadInput(f"yardstick must be none, optimiser or loop, got {self.yardstick!r}")
         require_range("ocean.members", self.ocean.members, 2)
 
 
