@@ -26,16 +26,19 @@ from toolkit.navigation.routing.voyage import Voyage
 from toolkit.navigation.routing.waters import Waters
 from toolkit.settings.notation import LatLon, parse_time
 
-SETTINGS = [
-    ("halem", 1),
-    ("halem", 2),
-    ("hj_reachability", "low", 1),
-    ("hj_reachability", "medium", 1),
-    ("hj_reachability", "very_high", 1),
-    ("hj_reachability", "medium", 3),
-    ("hj_reachability", "very_high", 3),
-    ("hj_reachability", "very_high", 6),
-]
+SETTINGS = {
+    ("halem", 1): math.inf,
+    ("halem", 2): 5_000,
+    ("hj_reachability", "low", 1): math.inf,
+    ("hj_reachability", "medium", 1): math.inf,
+    ("hj_reachability", "very_high", 1): math.inf,
+    ("hj_reachability", "very_high", 2): 20_000,
+    ("hj_reachability", "very_high", 3): 5_000,
+    ("hj_reachability", "very_high", 6): 1_000,
+    ("hj_reachability", "very_high", 12): 1_000,
+}
+"""halem's layers of neighbours; the level set's accuracy and grid refinement. Each is run on grids
+of up to so many nodes, past which it takes minutes."""
 
 
 def plan_ours(field, ends, speed, depart):
@@ -86,11 +89,7 @@ def compare(samples, case, python):
             speed=asked["speed"],
             horizon=1.25 * path.duration,  # A favour: the level set is told when to stop.
         )
-        for setting in SETTINGS:
-            if field.land.size > {("halem", 1): 1e9, ("halem", 2): 5000}.get(
-                setting, 100_000 / setting[-1] ** 2
-            ):
-                continue  # It would take many minutes.
+        for setting in (each for each, most in SETTINGS.items() if field.land.size <= most):
             words = list(map(str, setting))
             command = [python, Path(__file__).with_name("routing_peers.py"), arrays, *words]
             peer = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

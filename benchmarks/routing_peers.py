@@ -140,7 +140,7 @@ def main(path, peer, *settings):
     if peer == "halem":
         plan, runs = (lambda: plan_with_halem(case, *settings)), 1
     else:
-        plan, runs = level_set_planner(case, *settings), 3
+        plan, runs = level_set_planner(case, *settings), 2
     took = []
     for _ in range(runs):
         began = time.process_time()

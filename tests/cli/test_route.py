@@ -45,7 +45,8 @@ def refusal(capsys, sea, flags, status):
 
 def test_every_format_is_written_and_the_csv_replays_to_its_times(tmp_path, capsys):
     sea = Sea(tmp_path, lambda lon, lat, hours: (0.3, np.sin(40 * lon)), WALL)
-    names = ["a.csv", "a.geojson", "a.gpx", "a.kml", "a.waypoints", "a.plan", "goto_l10.ma", "targets", "out/a.png"]
+    suffixes = ("csv", "geojson", "gpx", "kml", "waypoints", "plan", "ma")
+    names = [*(f"a.{suffix}" for suffix in suffixes), "targets", "out/a.png"]
     zones = zone_file(tmp_path, box(0.2, 0.01, 0.22, 0.03))
 
     status, printed, _ = run(capsys, sea, f"--avoid {zones} --out " + " --out ".join(names))
