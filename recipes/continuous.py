@@ -9,7 +9,7 @@ from toolkit.settings.evolution import EvolutionConfig
 from toolkit.settings.run import RunConfig
 from toolkit.settings.sampling import PAPER_SAMPLING
 
-DEFAULTS = RunConfig(task="sampling", steps=200_000, envs=40, validations=40)
+DEFAULTS = RunConfig(task="sampling", steps=100_000, envs=40, validations=20)
 
 AGENT: dict[str, Any] = {
     "hidden": (64, 64),

@@ -13,7 +13,7 @@ from toolkit.settings.agents import DDPGConfig
 RECIPE = Recipe(
     summary="deep deterministic policy gradient plans an ocean survey",
     agent="toolkit.learning.ddpg:DDPG",
-    defaults=replace(continuous.DEFAULTS, agent=DDPGConfig(**continuous.AGENT)),
+    defaults=replace(continuous.DEFAULTS, agent=DDPGConfig(**continuous.AGENT, noise=0.3)),
     by_task=continuous.BY_TASK,
     presets={"paper": continuous.PAPER | {"agent.noise": 0.1}},
 )

@@ -14,14 +14,24 @@ _COMMON = {
 }
 
 DISCRETE = _COMMON | {
-    "steps": 60_000,
-    "validations": 30,
+    "steps": 80_000,
+    "validations": 40,
+    "agent.hidden": (128, 128),
+    "agent.batch_size": 128,
+    "agent.updates_per_step": 0.5,
+    "agent.learning_rate": 2e-3,
+    "agent.target_rate": 0.02,
+    "agent.clip_norm": 10.0,
+    # A rare fall is a large error. Huber's loss would discount it, and values would grow unchecked.
+    "agent.huber": None,
+    "agent.dueling": True,
+    "agent.double": True,
     "agent.discount": 0.99,
     "agent.final_rate_share": 0.05,
     "agent.priority_exponent": 0.0,
     "agent.exploration": "uniform",
     "agent.first_epsilon": 1.0,
-    "agent.last_epsilon": 0.02,
+    "agent.last_epsilon": 0.04,
     "agent.epsilon_share": 0.2,
     "agent.fastest_target_rate": None,
 }

@@ -5,7 +5,8 @@ summary: SAC and DDPG with and without evolution, by analysis RMSE with 1, 2 and
 seeds: 5
 settings:
   task: sampling
-  steps: 200000 # For every method alike; a population's transitions count.
+  sampling.reward.kind: gradient
+  steps: 100000 # For every method alike; a population's transitions count.
   episodes: 100
 arms:
   ENSAC: ensac

@@ -21,6 +21,7 @@ from toolkit.ocean.storage import load_field, save_field
 from toolkit.runs.task import SEA_FILE, Task, Verdict
 from toolkit.sampling import task
 from toolkit.sampling.environment import SamplingEnv
+from toolkit.sampling.results import SamplingResult
 from toolkit.settings.notation import format_time, parse_position, parse_speed, parse_time
 from toolkit.settings.run import RunConfig
 
@@ -77,7 +78,12 @@ class SamplingTask(Task):
         return sketch(env.charts.grid, shade, "gradient", tracks, {"start": positions[0, 0]})
 
     def judge(self, policy: Policy, episodes: int | None) -> Verdict:
-        result = self.task.evaluate(policy, episodes)
+        return self.judge_all([policy], episodes)[0]
+
+    def judge_all(self, policies: Sequence[Policy], episodes: int | None) -> list[Verdict]:
+        return [self._verdict(result) for result in self.task.evaluate_all(policies, episodes)]
+
+    def _verdict(self, result: SamplingResult) -> Verdict:
         means = result.summary
         scores = {"policy": {key: means[key] for key in ("return", "rmse")}} | {
             name: {key: means[f"{key}_{name}"] for key in ("return", "rmse")}

@@ -12,7 +12,7 @@ from toys import Aim, Corridor, fit
 
 from toolkit.learning.ddpg import DDPG
 from toolkit.learning.dqn import DQN
-from toolkit.learning.drivers import can_compile
+from toolkit.learning.compiling import can_compile
 from toolkit.learning.gym import GymEnv
 from toolkit.learning.sac import SAC
 from toolkit.settings.agents import DDPGConfig, DQNConfig, SACConfig

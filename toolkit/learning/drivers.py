@@ -1,16 +1,13 @@
 """Two ways to run an agent's pure loss: Lightning's usual steps, or one compiled graph."""
 
-import shutil
-import sys
-import sysconfig
 from abc import ABC, abstractmethod
-from os import environ
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
 
+from toolkit.learning.compiling import compile_update
 from toolkit.learning.networks import Layers, Weights, per_member
 
 if TYPE_CHECKING:
@@ -36,13 +33,6 @@ def follow(target: Weights, online: Weights, rate: Tensor | float) -> None:
                 slow.lerp_(fast, per_member(rate.to(slow.dtype), slow))
             else:
                 slow.lerp_(fast, rate)
-
-
-def can_compile() -> bool:
-    """Whether the C++ compiler and the Python headers that `torch.compile` needs are at hand."""
-    usual = {"win32": "cl", "darwin": "clang++"}.get(sys.platform, "g++")
-    headers = Path(sysconfig.get_path("include"), "Python.h")
-    return shutil.which(environ.get("CXX", usual)) is not None and headers.exists()
 
 
 class Driver(ABC):
@@ -116,44 +106,80 @@ class CompiledDriver(Driver):
 
     def __init__(self, agent: "Agent[Any]") -> None:
         super().__init__(agent)
-        groups = self.optimizer.param_groups
-        plain = not any(groups[0].get(key) for key in ("weight_decay", "amsgrad", "maximize"))
-        adam = type(self.optimizer.optimizer) is torch.optim.Adam and len(groups) == 1 and plain
+        self.group, *other_groups = self.optimizer.param_groups
+        plain = not any(self.group.get(key) for key in ("weight_decay", "amsgrad", "maximize"))
+        adam = type(self.optimizer.optimizer) is torch.optim.Adam and plain and not other_groups
         self.whole = adam and agent.trainer.world_size == 1
         self.gradient = torch.func.grad(agent.loss, has_aux=True)
-        torch.compiler.reset()  # Graphs of earlier agents would count against a small limit.
-        self.compiled: Any = torch.compile(
-            self._whole_update if self.whole else self.gradient,
-            fullgraph=True,
-            dynamic=False,
-            options={"cpp_wrapper": agent.device.type == "cpu"},
-        )
+        self.compiled: Callable[[Batch], Any] | None = None
         self.busy_compiling = True
-        if self.whole:
-            self._bind_adam()
 
+    @torch.no_grad()
     def run(self, batches: Batch) -> Batch:
         if not self.whole:
             return super().run(batches)
-        self.rate.fill_(self.optimizer.param_groups[0]["lr"])
-        figures = super().run(batches)
-        for state in self.optimizer.state.values():
-            state["step"].copy_(self.count)
+        updates, states = batches["reward"].shape[1], self._adam_states()
+        # Adam's bias corrections, for the whole block at once.
+        first, second = self.group["betas"]
+        count = states[0]["step"].double() + torch.arange(1, updates + 1, device=self.agent.device)
+        factors = torch.stack(
+            [self.group["lr"] / (1 - first**count), (1 - second**count).rsqrt()], 1
+        )
+        figures = super().run(batches | {"adam": factors.float()[None]})
+        torch._foreach_add_([state["step"] for state in states], updates)
         # Lightning counts calls of `step()`, and callbacks rely on its `global_step`.
         progress = self.agent.trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress
-        progress.total.completed += figures["td_error"].shape[1]
+        progress.total.completed += updates
         return figures
 
     def update(self, batch: Batch) -> Batch:
-        with torch.no_grad():
-            if self.whole:
-                figures: Batch = self.compiled(batch)
-            else:
-                gradients, figures = self.compiled(self.online, self.target, batch)
-                self._set_gradients(self._averaged(gradients))
-                self._step_and_follow(figures)
-        self.busy_compiling = False
+        if self.compiled is None:
+            self.compiled = self._compile(batch)
+            self.busy_compiling = False
+        if self.whole:
+            return self.compiled(batch)
+        gradients, figures = self.compiled(batch)
+        self._set_gradients(self._averaged(gradients))
+        self._step_and_follow(figures)
         return figures
+
+    def _compile(self, batch: Batch) -> Callable[[Batch], Any]:
+        if not self.whole:
+            held = self.online, self.target
+            return compile_update(lambda both, rows: self.gradient(*both, rows), held, batch)
+        state = self.optimizer.state
+        moments = {
+            name: [(state[layer]["exp_avg"], state[layer]["exp_avg_sq"]) for layer in layers]
+            for name, layers in self.parameters.items()
+        }
+        return compile_update(self._whole_update, (self.online, self.target, moments), batch)
+
+    def _whole_update(self, held: tuple[Weights, Weights, Any], batch: Batch) -> Batch:
+        online, target, moments = held
+        config, (first, second) = self.agent.config, self.group["betas"]
+        size, spread = batch["adam"][0]
+        gradients, figures = self.gradient(online, target, batch)
+        for name, layers in online.items():
+            steps = zip(
+                layers, clipped(gradients[name], config.clip_norm), moments[name], strict=True
+            )
+            for layer, gradient, (mean, square) in steps:
+                mean.mul_(first).add_(gradient, alpha=1 - first)
+                square.mul_(second).add_(gradient.square(), alpha=1 - second)
+                layer.sub_(size * mean / (square.sqrt() * spread + self.group["eps"]))
+        follow(target, online, figures.get("target_rate", config.target_rate))
+        return figures
+
+    def _adam_states(self) -> list[dict[str, Tensor]]:
+        """The optimiser's state for each parameter, first made as its own `step` would."""
+        state = self.optimizer.state
+        for parameter in self.group["params"]:
+            state[parameter] = state[parameter] or {
+                "step": torch.zeros((), device=parameter.device),
+                "exp_avg": torch.zeros_like(parameter),
+                "exp_avg_sq": torch.zeros_like(parameter),
+            }
+        return [state[parameter] for parameter in self.group["params"]]
 
     def _averaged(self, gradients: Weights) -> Weights:
         """The mean over ranks, in one message."""
@@ -164,41 +190,6 @@ class CompiledDriver(Driver):
             name: [next(pieces).view(gradient.shape) for gradient in layers]
             for name, layers in gradients.items()
         }
-
-    def _bind_adam(self) -> None:
-        """Take hold of the optimiser's moments, first making them as its own `step` would."""
-        device, state = self.agent.device, self.optimizer.state
-        for parameter in self.agent.online.parameters():
-            state[parameter] = state[parameter] or {
-                "step": torch.zeros((), device=device),
-                "exp_avg": torch.zeros_like(parameter),
-                "exp_avg_sq": torch.zeros_like(parameter),
-            }
-        self.moments = {
-            name: [(state[layer]["exp_avg"], state[layer]["exp_avg_sq"]) for layer in layers]
-            for name, layers in self.parameters.items()
-        }
-        self.count = state[parameter]["step"].clone()
-        self.rate = torch.zeros((), device=device)
-        group = self.optimizer.param_groups[0]
-        self.betas, self.epsilon = group["betas"], group["eps"]
-
-    def _whole_update(self, batch: Batch) -> Batch:
-        gradients, figures = self.gradient(self.online, self.target, batch)
-        self.count.add_(1)
-        first, second = self.betas
-        size = self.rate / (1 - first**self.count)
-        spread = (1 - second**self.count).rsqrt()
-        for name, layers in self.online.items():
-            within = clipped(gradients[name], self.agent.config.clip_norm)
-            for layer, gradient, (mean, square) in zip(
-                layers, within, self.moments[name], strict=True
-            ):
-                mean.mul_(first).add_(gradient, alpha=1 - first)
-                square.mul_(second).add_(gradient.square(), alpha=1 - second)
-                layer.sub_(size * mean / (square.sqrt() * spread + self.epsilon))
-        follow(self.target, self.online, figures.get("target_rate", self.agent.config.target_rate))
-        return figures
 
 
 def _detached(weights: Weights) -> Weights:

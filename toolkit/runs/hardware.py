@@ -17,11 +17,11 @@ from lightning.pytorch.strategies import DDPStrategy
 
 from toolkit import __version__
 from toolkit.errors import BadInput
-from toolkit.learning.drivers import can_compile
+from toolkit.learning.compiling import can_compile
 from toolkit.runs.config import suggestion
 from toolkit.settings.run import RunConfig
 
-UPDATES_WORTH_COMPILING = 15_000
+UPDATES_WORTH_COMPILING = 10_000
 WORK_WORTH_THREADS = 3e7
 WORK_WORTH_A_GPU = 3e7
 """Work is weights × rows × members: the multiplications in one pass through one network."""

@@ -61,6 +61,10 @@ class Task(ABC):
     def judge(self, policy: "Policy", episodes: int | None) -> Verdict:
         """Score one actor on episodes that neither training nor validation has seen."""
 
+    def judge_all(self, policies: "Sequence[Policy]", episodes: int | None) -> list[Verdict]:
+        """`judge` for several actors. A task may share work between them."""
+        return [self.judge(policy, episodes) for policy in policies]
+
     def sketch(self, policy: "Policy") -> dict[str, Any] | None:
         """One quick episode for the dashboard's map; see `toolkit.export.sketch`."""
         return None

@@ -29,7 +29,7 @@ from toolkit.runs.folder import RunFolder
 from toolkit.runs.keeper import SIGNALS, Keeper, Run, handle_signals, stop_at_once
 from toolkit.runs.mirror import PATIENCE, Mirror
 from toolkit.runs.progress import ProgressBar
-from toolkit.runs.task import Task, probe_env
+from toolkit.runs.task import Task, Verdict, probe_env
 from toolkit.settings.run import RunConfig
 
 FREE_ON_RESUME = (
@@ -131,9 +131,12 @@ class Training:
             self._fit(folders)
             if self.keeper.signal:
                 stop_at_once(self.keeper.signal)
-            if not self.experience.finished:  # A limit of the Trainer's, or a user's callback.
-                return [self._conclude(seed, "stopped") for seed in range(len(folders))]
-            return [self._conclude(seed, "finished") for seed in range(len(folders))]
+            # A limit of the Trainer's, or a user's callback, may have ended it early.
+            status = "finished" if self.experience.finished else "stopped"
+            champions = map(self.champion.layers, range(len(folders)))
+            policies = [greedy_policy(self.agent, layers) for layers in champions]
+            verdicts = self.task.judge_all(policies, self.config.episodes)
+            return [self._conclude(seed, verdict, status) for seed, verdict in enumerate(verdicts)]
 
     def _read_checkpoints(self, folders: Sequence[RunFolder]) -> int:
         """Get ready to resume, and return the steps reached; 0 where no checkpoint was written."""
@@ -193,13 +196,10 @@ class Training:
             )
         handle_signals(stop_at_once)
 
-    def _conclude(self, seed: int, status: str) -> dict[str, Any]:
+    def _conclude(self, seed: int, verdict: Verdict, status: str) -> dict[str, Any]:
         config, folder = self.runs[seed].config, self.runs[seed].folder
         assert folder is not None
         self.keeper.save_result(seed, folder)
-        verdict = self.task.judge(
-            greedy_policy(self.agent, self.champion.layers(seed)), config.episodes
-        )
         for name, text in verdict.files.items():
             write_text(folder.path / name, text)
         title = f"{config.recipe} on {config.task}, seed {config.seed}"
@@ -261,7 +261,7 @@ def _quiet_libraries() -> Iterator[None]:
     wanted["lightning.pytorch.profilers"] = logging.INFO  # Their report is logged.
     earlier = {name: logging.getLogger(name).level for name in wanted}
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message=r".*(GPU available but|LeafSpec|`__len__`)")
+        warnings.filterwarnings("ignore", message=r".*(GPU available but|LeafSpec|Total length of)")
         for name, level in wanted.items():
             logging.getLogger(name).setLevel(level)
         try:
