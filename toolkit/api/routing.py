@@ -216,6 +216,6 @@ def _write(main: Route, passage: Passage, chooser: Chooser, choice: Choice) -> N
                     f"{format_length(main.distance)} in {format_duration(main.seconds)}; "
                     f"currents at departure, {format_time(main.depart)}"
                 )
-                shortest = chooser.shortest and chooser.shortest.path
+                shortest = chooser.shortest.path if chooser.shortest else None
                 waters = passage.plan.voyage.waters
                 draw_route(draft, title, waters, choice.sailing.path, shortest, main.window)

@@ -109,7 +109,7 @@ def _as_text(value: object) -> str:
 
 
 def _window_rows(found: "Route") -> Rows:
-    rows = []
+    rows: Rows = []
     longest = max((seconds or 0 for _, seconds in found.window), default=0)
     for time, seconds in found.window:
         text = f"{'no route':>9}"

@@ -42,9 +42,9 @@ def geojson(itinerary: Itinerary) -> str:
     """The line, cut at the antimeridian, and then a point for each waypoint."""
     rows = [fields(waypoint) for waypoint in itinerary.waypoints]
     lines = _cut_at_antimeridian([(row["lon"], row["lat"]) for row in rows])
-    line = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
+    kind, line = ("LineString", lines[0]) if len(lines) == 1 else ("MultiLineString", lines)
     summary = {"name": itinerary.name, "depart": rows[0]["time"], "arrive": rows[-1]["time"]}
-    features = [_feature(*line, summary)]
+    features = [_feature(kind, line, summary)]
     for label, row in zip(itinerary.labels, rows, strict=True):
         features.append(_feature("Point", (row.pop("lon"), row.pop("lat")), {"name": label} | row))
     return json.dumps({"type": "FeatureCollection", "features": features}, indent=1) + "\n"

@@ -47,7 +47,7 @@ def draw_route(
     for at, marker, size, label in ((0, "o", 8, "start"), (-1, "*", 14, "goal")):
         axes.plot(*lines[0][at], marker, mfc="w", mec="k", ms=size, label=label, zorder=4)
     _frame(axes, np.concatenate(lines), limits)
-    axes.legend(loc="best", framealpha=0.85)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.05), ncols=6, frameon=False)
     figure.savefig(path, dpi=110, bbox_inches="tight")
 
 
@@ -56,6 +56,7 @@ def _charted(waters: Waters, points: Array) -> Array:
 
 
 def _draw_zones(axes: Axes, waters: Waters) -> None:
+    """Draw the zones that reach the waters, with an entry in the legend."""
     if waters.charted_zones is None:
         return
     import shapely

@@ -55,7 +55,7 @@ def headlands(closed: Mask) -> tuple[Array, Array]:
     quarters = np.stack([closed[:-1, :-1], closed[:-1, 1:], closed[1:, :-1], closed[1:, 1:]])
     row, column = np.nonzero(quarters.sum(0, dtype=np.int8) == 1)
     seaward = np.array([(1.0, 1), (-1, 1), (1, -1), (-1, -1)])[quarters[:, row, column].argmax(0)]
-    return np.stack([column, row], -1) + 0.5, seaward
+    return np.stack([column, row], -1).astype(float) + 0.5, seaward
 
 
 def _diagonals(nodes: Array, index: Array) -> Array:

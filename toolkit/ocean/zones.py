@@ -162,7 +162,9 @@ def touching(zones: Sequence[Zone], low: Array, high: Array) -> Iterator[tuple[Z
     shapes = np.array([zone.shape for zone in zones])
     for turn in (-720.0, -360.0, 0.0, 360.0, 720.0):
         box = shapely.box(low[0] - turn, low[1], high[0] - turn, high[1])
-        yield from ((zones[at], turn) for at in np.flatnonzero(shapely.intersects(box, shapes)))
+        yield from (
+            (zones[int(at)], turn) for at in np.flatnonzero(shapely.intersects(box, shapes))
+        )
 
 
 @dataclass(frozen=True, eq=False)

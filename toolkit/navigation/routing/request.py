@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolkit.errors import BadInput
 from toolkit.navigation.routing.ice import VERY_OPEN_ICE, ice_in_the_way
@@ -105,7 +106,7 @@ class Outings:
                 return Outing(found, stops, math.inf)
             # The passage lasts longer than was supposed, so more ice may be in its way.
             until = max(until, depart + 1.01 * found.path.duration)
-            more = ice | self._ice(depart, until)
+            more = ice | np.asarray(self._ice(depart, until))
             if np.array_equal(more, ice):
                 return Outing(found, stops, until)
             ice = more
@@ -121,21 +122,33 @@ class Outings:
         if request.config.max_ice is not None:
             return cover >= request.config.max_ice
         limit = np.full(grid.shape, ICE_EDGE)
-        column, row = np.clip(np.rint(grid.index(stops)), 0, np.array(grid.shape[::-1]) - 1).T
-        limit[row.astype(int), column.astype(int)] = VERY_OPEN_ICE
+        limit[self._stop_nodes()] = VERY_OPEN_ICE
         return cover >= limit
 
+    def _clearance(self) -> float:
+        """A tenth of the usual cell, but no more than a fifth of the cell at any stop."""
+        if self._request.config.clearance is not None:
+            return self._request.config.clearance
+        grid = self._field.grid
+        sides = np.linalg.norm(grid.metric_at(*self._stop_nodes()), axis=-2)
+        return min(grid.cell_size / 10, float(sides.min()) / 5)
+
+    def _stop_nodes(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The row and the column of each stop's node."""
+        grid = self._field.grid
+        index = np.rint(grid.index(np.array(self._request.stops)[:, ::-1]))
+        column, row = np.clip(index, 0, np.array(grid.shape[::-1]) - 1).astype(np.intp).T
+        return row, column
+
     def _lay(self, ice: Mask | None) -> tuple[list[LatLon], Voyage, Lattice]:
-        if self._laid is None or (ice is not None and (self._laid[0] != ice).any()):
+        if self._laid is None or np.any(self._laid[0] != ice):
             request, config = self._request, self._request.config
             field = self._field if ice is None else replace(self._field, ice=ice)
             longitudes = np.unwrap([stop.lon for stop in request.stops], period=360)
             waters = Waters(
                 field,
                 meridian=float(longitudes.min() + longitudes.max()) / 2,
-                clearance=field.grid.cell_size / 10
-                if config.clearance is None
-                else config.clearance,
+                clearance=self._clearance(),
                 least_depth=config.min_depth,
                 zones=request.zones,
             )

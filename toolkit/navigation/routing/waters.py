@@ -51,7 +51,7 @@ class Waters:
         points = self.plane.point(np.stack([grid.x, grid.y], -1), wrap=not grid.rectilinear)
         return Sea(
             nodes=np.dstack([points, self.plane.scale(points[..., 1])]),
-            current=np.require(self.field.surface_current, np.float32, "CW"),
+            current=np.require(self.field.surface_current, np.float32, ["C", "W"]),
             seconds=np.array(self.field.seconds, float),
             end=self.field.last_second,
             stride=1.0,
