@@ -1,5 +1,6 @@
 """The off-policy loop, its environments and its drivers."""
 
+import logging
 from dataclasses import replace
 
 import gymnasium
@@ -122,6 +123,20 @@ def test_the_two_drivers_agree(name, device):
     moments = [each.trainer.optimizers[0].state_dict()["state"] for each in (compiled, standard)]
     assert_close(*moments, atol=1e-5, rtol=1e-3)
     assert compiled.trainer.global_step == standard.trainer.global_step == 60
+
+
+def test_a_loss_that_cannot_be_compiled_still_trains(caplog):
+    class Fussy(DDPG):
+        def loss(self, online, target, batch):
+            assert batch["reward"].max() <= 0  # It depends on values, which a trace does not have.
+            return super().loss(online, target, batch)
+
+    logging.getLogger("toolkit").addHandler(caplog.handler)
+    fussy, _, _ = fit(Fussy, *LEARNERS["ddpg"][1:], steps=80, driver="compiled")
+
+    plain, _, _ = fit(*LEARNERS["ddpg"], steps=80)
+    assert_close(fussy.state_dict(), plain.state_dict(), atol=2e-5, rtol=0)
+    assert "run uncompiled" in caplog.text
 
 
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])

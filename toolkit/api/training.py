@@ -10,7 +10,8 @@ from toolkit.errors import BadInput
 from toolkit.recipes.catalogue import find_recipe, is_file
 from toolkit.recipes.recipe import Recipe
 from toolkit.runs.config import flatten, override, read_yaml
-from toolkit.runs.folder import RunFolder, is_first_rank
+from toolkit.runs.folder import RunFolder
+from toolkit.runs.ranks import is_first_rank
 from toolkit.settings.run import RunConfig
 
 if TYPE_CHECKING:
@@ -140,12 +141,9 @@ def train(
         resume: Whether the folders hold runs already, which must stand at the same step.
         extras: `callbacks`, `loggers` and `progress`, as for `recipe`.
     """
-    first = is_first_rank()
-    for folder in folders or () if first and not resume else ():
-        folder.require_no_run()
-    for path in () if resume else (*configs[0].forecast, *filter(None, [configs[0].map])):
-        if not Path(path).exists():
-            raise BadInput(f"there is no file {path}: check the path")
+    first = is_first_rank(configs[0])
+    if first and not resume:
+        _refuse_early(configs[0], folders or [])
 
     from toolkit.runs.training import Extras, Training
 
@@ -160,6 +158,15 @@ def train(
     folders = folders or [RunFolder.unused(config.recipe) for config in configs]
     summaries = training.run(folders, resume=resume)
     return [RunResult(f.path, summary) for f, summary in zip(folders, summaries, strict=True)]
+
+
+def _refuse_early(config: RunConfig, folders: Sequence[RunFolder]) -> None:
+    """The refusals that need not wait for torch to load."""
+    for folder in folders:
+        folder.require_no_run()
+    for path in filter(None, (*config.forecast, config.map)):
+        if not Path(path).exists():
+            raise BadInput(f"there is no file {path}: check the path")
 
 
 def _absolute(path: str) -> str:

@@ -1,7 +1,9 @@
 """Two ways to run an agent's pure loss: Lightning's usual steps, or one compiled graph."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from toolkit.learning.agent import Agent
 
 Batch = dict[str, Tensor]
+
+log = logging.getLogger("toolkit")
 
 
 def clipped(gradients: Layers, limit: float | None) -> Layers:
@@ -144,15 +148,23 @@ class CompiledDriver(Driver):
         return figures
 
     def _compile(self, batch: Batch) -> Callable[[Batch], Any]:
-        if not self.whole:
-            held = self.online, self.target
-            return compile_update(lambda both, rows: self.gradient(*both, rows), held, batch)
         state = self.optimizer.state
         moments = {
             name: [(state[layer]["exp_avg"], state[layer]["exp_avg_sq"]) for layer in layers]
             for name, layers in self.parameters.items()
+            if self.whole
         }
-        return compile_update(self._whole_update, (self.online, self.target, moments), batch)
+        function = self._whole_update if self.whole else self._gradients
+        held = self.online, self.target, moments
+        try:
+            return compile_update(function, held, batch)
+        except Exception as error:  # A broken compiler, or a user's loss that cannot be traced.
+            cause = (str(error).strip() or repr(error)).splitlines()[0]
+            log.warning(f"Compiling failed, so updates run uncompiled ({cause}).")
+            return partial(function, held)
+
+    def _gradients(self, held: tuple[Weights, Weights, Any], batch: Batch) -> Any:
+        return self.gradient(*held[:2], batch)
 
     def _whole_update(self, held: tuple[Weights, Weights, Any], batch: Batch) -> Batch:
         online, target, moments = held

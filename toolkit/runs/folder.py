@@ -3,7 +3,6 @@
 import itertools
 import json
 import math
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from filelock import FileLock, Timeout
 from toolkit.errors import BadInput
 from toolkit.files import write_text, writing
 from toolkit.runs.config import FORMAT, read_yaml, require_format
+from toolkit.runs.task import SEA_FILE
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,15 @@ class RunFolder:
         """Refuse a folder in which a new run would overwrite something."""
         if self.path.exists() and not self.path.is_dir():
             raise BadInput(f"{self.path} is a file, but --out names a folder: choose another")
-        for file in (self.config, self.summary, self.metrics, self.checkpoint, self.policy):
+        if self.config.exists() and self.metrics.exists():
+            raise BadInput(
+                f"{self.path} already holds a run: choose another --out, "
+                f"or continue it with `toolkit resume {self.path}`"
+            )
+        ours = self.config, self.summary, self.metrics, self.checkpoint, self.policy, self.picture
+        for file in (*ours, self.live, self.path / "track.csv", self.path / SEA_FILE):
             if file.exists():
-                raise BadInput(
-                    f"{self.path} already holds a run ({file.name}): choose another --out, "
-                    f"or continue it with `toolkit resume {self.path}`"
-                )
+                raise BadInput(f"a run would overwrite {file}: choose another --out")
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -159,11 +162,3 @@ def json_ready(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [json_ready(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def is_first_rank() -> bool:
-    """Whether this process writes the run, by the variables that launchers set for the others."""
-    for name in ("RANK", "SLURM_PROCID", "OMPI_COMM_WORLD_RANK", "LOCAL_RANK", "NODE_RANK"):
-        if os.environ.get(name, "0") != "0":
-            return False
-    return True

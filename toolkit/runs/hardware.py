@@ -19,6 +19,7 @@ from toolkit import __version__
 from toolkit.errors import BadInput
 from toolkit.learning.compiling import can_compile
 from toolkit.runs.config import suggestion
+from toolkit.runs.ranks import is_distributed
 from toolkit.settings.run import RunConfig
 
 UPDATES_WORTH_COMPILING = 10_000
@@ -63,7 +64,7 @@ def make_trainer(config: RunConfig, load: int, **ours: Any) -> Trainer:
         if name not in allowed:
             near = suggestion(f"trainer.{name}", (f"trainer.{other}" for other in allowed))
             raise BadInput(f"unknown setting trainer.{name}{near}")
-    several = config.trainer.get("devices", 1) != 1 or config.trainer.get("num_nodes", 1) != 1
+    several = is_distributed(config)
     on_gpu = torch.cuda.is_available() and (several or load >= WORK_WORTH_A_GPU)
     arguments: dict[str, Any] = {
         "accelerator": "cuda" if on_gpu else "cpu",
@@ -78,7 +79,7 @@ def make_trainer(config: RunConfig, load: int, **ours: Any) -> Trainer:
     arguments |= ours | config.trainer
     if arguments.get("strategy", "auto") not in ("auto", "ddp"):
         raise BadInput(f"trainer.strategy must be auto or ddp, got {arguments['strategy']}")
-    if several or arguments.get("strategy") == "ddp":
+    if several:
         arguments["strategy"] = DDPStrategy(find_unused_parameters=True)
     try:
         return Trainer(**arguments)

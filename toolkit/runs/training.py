@@ -168,10 +168,10 @@ class Training:
 
     def _open(self, run: Run, folder: RunFolder, reached: int) -> None:
         run_id = folder.read_summary().get("id") or uuid.uuid4().hex[:12]
-        if not folder.config.exists():
-            self.task.keep_inputs(folder.path)
         write_text(folder.config, to_yaml(run.config))
         folder.rewind_metrics(reached)
+        if not reached:
+            self.task.keep_inputs(folder.path)
         zeros = {} if reached else {"env_steps": 0, "updates": 0, "train_seconds": 0.0}
         folder.update_summary(
             id=run_id,
