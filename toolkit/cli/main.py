@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit status."""
     # Importing torch makes millions of objects that stay, and the collector would spend a fifth
     # of the start-up looking at them again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(20_000)
     try:
         return _dispatch(_attach_negative_values(sys.argv[1:] if argv is None else argv))
     except (Refusal, Stopped) as refusal:
