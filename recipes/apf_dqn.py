@@ -7,8 +7,7 @@ is `--navigation.senses_current false`. Its plain DQN is the `dqn` recipe.
 """
 
 from toolkit.recipes.recipe import Recipe
-from toolkit.settings.agents import DQNConfig
-from toolkit.settings.navigation import NavigationConfig
+from toolkit.settings.navigation import FadingDQNConfig, NavigationConfig
 from toolkit.settings.run import RunConfig
 
 PAPER = {
@@ -21,6 +20,10 @@ PAPER = {
         "exploration": "median",
         "apf_loss": 0.01,
         "apf_scale": 0.1,
+        "final_apf_share": 1.0,
+        "learning_rate": 1e-3,
+        "priority_exponent": 0.5,
+        "target_rate": 0.01,
     },
     "navigation": {
         "state": {"window": 11, "overview": 40, "history": 10, "lookahead": False},
@@ -33,28 +36,31 @@ PAPER = {
 
 RECIPE = Recipe(
     summary="DQN guided by a potential field steers a vessel through currents",
-    agent="toolkit.learning.dqn:DQN",
+    agent="toolkit.navigation.learner:FadingDQN",
     defaults=RunConfig(
-        steps=400_000,
+        steps=80_000,
         envs=128,
         validations=40,
         navigation=NavigationConfig(current="predicted"),
-        agent=DQNConfig(
+        agent=FadingDQNConfig(
             hidden=(128, 128),
             batch_size=128,
             updates_per_step=0.125,
+            learning_rate=3e-3,
             final_rate_share=0.05,
             clip_norm=10.0,
             replay_size=100_000,
-            warmup_steps=4000,
-            priority_exponent=0.5,
-            target_rate=0.01,
+            warmup_steps=2000,
+            priority_exponent=0.2,
+            target_rate=0.05,
             fastest_target_rate=0.1,
             exploration="median",
             first_epsilon=0.3,
             last_epsilon=0.02,
             epsilon_share=0.5,
-            apf_loss=0.001,
+            apf_loss=0.3,
+            apf_scale=0.2,
+            final_apf_share=0.003,
             fusion_share=0.2,
         ),
     ),

@@ -31,6 +31,6 @@ RECIPE = Recipe(
             warmup_steps=4096,
         ),
     ),
-    presets={"paper": {}},
+    presets={"paper": {}},  # All that the paper gives is a default already.
     tasks={"prediction": "toolkit.recipes.tasks.prediction:PredictionTask"},
 )

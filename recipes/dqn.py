@@ -12,8 +12,8 @@ UNGUIDED = {"agent.apf_loss": 0.0, "agent.fusion_share": 0.0, "navigation.state.
 
 RECIPE = Recipe(
     summary="dueling DQN with prioritised replay, without the potential field",
-    agent="toolkit.learning.dqn:DQN",
-    defaults=override(apf_dqn.RECIPE.defaults, UNGUIDED),
+    agent=apf_dqn.RECIPE.agent,
+    defaults=override(apf_dqn.RECIPE.defaults, UNGUIDED | {"agent.learning_rate": 4e-3}),
     by_task={"gym": gym_settings.DISCRETE},
     presets={"paper": flatten(apf_dqn.PAPER) | UNGUIDED},
 )

@@ -3,9 +3,6 @@
 # The APF-DQN paper's comparison. T-APF and E-APF learn nothing, and come with every run.
 summary: APF-DQN beside DQN, its own variants and the potential fields, over 12 seeds
 seeds: 12
-settings:
-  steps: 400000
-  validations: 100
 arms:
   DQN: dqn
   DQN-EG: {recipe: apf_dqn, agent.exploration: uniform}

@@ -21,7 +21,7 @@ from toolkit.settings.prediction import TransformerConfig
 SHIPPED = Path(checkpoints.__file__).with_name("current_transformer.safetensors")
 
 KEPT = "predictor.safetensors"
-"""In a navigation run's folder. Like the shipped weights, it has its settings in a YAML beside it."""
+"""In a navigation run's folder. As with the shipped weights, a YAML beside it has its settings."""
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def errors(predicted: Tensor, samples: State) -> dict[str, Tensor]:
 
 
 def _interpolants(sensors: Sensors, observation: Tensor) -> Tensor:
-    """(rows, window² × 2, parts): each map on the window, and bumps of what it misses at the ship."""
+    """(rows, window² × 2, parts): each map on the window, and bumps of what it misses aboard."""
     maps, measured, _ = sensors.split(observation)
     spline = CubicSpline(sensors.map_side.numpy(), np.eye(len(sensors.map_side)))
     along = torch.tensor(spline(sensors.window_side.numpy()), dtype=torch.float32).contiguous()
