@@ -15,6 +15,7 @@ from toolkit.sampling.task import SamplingTask
 from toolkit.settings.notation import LatLon
 from toolkit.settings.ocean import OceanConfig
 from toolkit.settings.sampling import PAPER_SAMPLING, PlatformConfig, RewardConfig, SamplingConfig
+from toolkit.settings.survey import OptimiserConfig
 
 SMALL = SamplingConfig(
     training_oceans=2,
@@ -181,3 +182,24 @@ def test_tracks_keep_off_the_land_of_real_forecasts(samples, name):
     between = track[:-1] + np.linspace(0, 1, 30)[:, None, None, None] * np.diff(track, axis=0)
     assert not field.is_land(between).any()
     assert np.ptp(track[-1], axis=0).min() > 0.1
+
+
+def test_the_optimiser_beats_the_lawnmower_with_or_without_replanning():
+    reward, effort = RewardConfig(kind="variance"), OptimiserConfig(modes=64, beams=24, rounds=1)
+    config = replace(SMALL, reward=reward, yardstick="loop", optimiser=effort)
+
+    summary = SamplingTask(config, 4).evaluate(wander, 2).summary
+
+    assert max(summary["rmse_optimiser"], summary["rmse_replanned"]) < summary["rmse_lawnmower"]
+    assert summary["return_optimiser"] > summary["return_lawnmower"] > summary["return"]
+    assert summary["rmse_replanned"] != summary["rmse_optimiser"]
+
+
+@pytest.mark.parametrize("members", [1, 5])
+def test_the_variance_reward_runs_on_a_forecast_with_or_without_members(members):
+    temperature = np.random.default_rng(0).normal(size=(members, 2, 4, 1, 1))
+    config = replace(SMALL, reward=RewardConfig(kind="variance", modes=8), window=3, overview=2)
+
+    task = SamplingTask(config, 1, sea(temperature, members=members), starts=[MIDDLE])
+
+    assert task.evaluate(constant(0.2, 0, 1), 1).summary["return"] > 0

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from toolkit.sampling.results import SamplingResult, Survey
 
 TRACK_COLOURS = ("#d1341f", "black", "#e08a00", "#7a3fb0", "#1a8a3c", "#e0559f", "#7a4b1e", "grey")
-_SHADES = colormaps["Blues"].with_extremes(bad="none")
+SHADES = colormaps["Blues"].with_extremes(bad="none")
 
 
 def draw_survey(figure: FigureBase, result: "SamplingResult") -> None:
@@ -40,7 +40,7 @@ def _from_above(axes: Axes, survey: "Survey") -> None:
     grid, dry = survey.grid, np.isnan(survey.worth)
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     worth = np.ma.masked_invalid(survey.worth).mean(0)
-    mesh = axes.pcolormesh(grid.x, grid.y, worth, cmap=_SHADES, norm=_pale(worth), zorder=0)
+    mesh = axes.pcolormesh(grid.x, grid.y, worth, cmap=SHADES, norm=_pale(worth), zorder=0)
     title = "From above"
     if (dry[-1] != dry[0]).any() and not dry[-1].all():
         title += f", with the {survey.depths[-1]:,.0f} m isobath"
@@ -58,7 +58,7 @@ def _from_the_side(axes: Axes, survey: "Survey") -> None:
     if len(survey.depths) > 1:
         axes.set_facecolor(LAND)
         longitude = survey.grid.x[crossed].mean(0)
-        axes.pcolormesh(longitude, survey.depths, worth, cmap=_SHADES, norm=_pale(worth))
+        axes.pcolormesh(longitude, survey.depths, worth, cmap=SHADES, norm=_pale(worth))
     deepest = max(survey.depths[-1], 1)
     axes.axhspan(-deepest, 0, color="white")
     _tracks(axes, survey.position[..., 0], survey.depth)

@@ -1,4 +1,4 @@
-"""What a policy is shown of the uncertainty that is left. It needs no chart, so it serves at sea."""
+"""What a policy is shown of the uncertainty that is left, in training and at sea alike."""
 
 from collections.abc import Sequence
 

@@ -11,6 +11,8 @@ GLIDER_SPEED = 0.4
 """A platform this slow or slower is a glider unless it is said not to be, m/s."""
 USUAL_DAYS = 5.0
 MOST_STEPS = 400
+LARGEST_MISFIT = 8.0
+"""°C. A measurement that is farther from the forecast is taken to be a fault."""
 
 
 @dataclass(frozen=True, kw_only=True)
