@@ -2,11 +2,15 @@
 
 import gzip
 import json
+import os
 import re
+import sys
 import threading
 from base64 import b64decode
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 from urllib.parse import quote, unquote
 
 KEY = "0123456789abcdef" * 2 + "01234567"
@@ -37,7 +41,6 @@ class MockWandb(ThreadingHTTPServer):
             "WANDB_BASE_URL": self.url,
             "WANDB_X_STATS_COREWEAVE_METADATA_BASE_URL": self.url,
             "WANDB_ERROR_REPORTING": "false",
-            "WANDB_X_FILE_STREAM_TRANSMIT_INTERVAL": "0.2",
             "NETRC": str(home / "netrc"),
         }
 
@@ -258,3 +261,18 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(200, {"data": {}})
 
     do_PUT = do_GET = do_POST
+
+
+@contextmanager
+def serving(home):
+    """A mock at which the environment points, with the client of this process closed after."""
+    server = MockWandb()
+    with patch.dict(os.environ, server.environment(home)):
+        try:
+            yield server
+        finally:
+            server.failure = None
+            if "wandb" in sys.modules:
+                sys.modules["wandb"].teardown()
+            server.shutdown()
+            server.server_close()

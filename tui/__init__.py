@@ -1,7 +1,10 @@
 """The terminal dashboard."""
 
 import gc
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from toolkit.errors import BadInput
@@ -17,26 +20,32 @@ def tui(folder: str | Path | None = None, *, wandb: str | None = None) -> int:
     Raises:
         BadInput: If there is no terminal, no such folder, or no key for W&B.
     """
-    from toolkit.runs.folder_source import FolderSource
-    from toolkit.runs.wandb_source import WandbSource
-
     if folder is not None and not Path(folder).is_dir():
         raise BadInput(f"{folder} is not a folder: name one that holds runs, or make it first")
-    source = WandbSource(wandb) if wandb is not None else FolderSource(Path(folder or "runs"))
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise BadInput("the dashboard needs a terminal; `toolkit report` writes a page instead")
+    os.environ.setdefault("ESCDELAY", "25")  # Textual would wait 100 ms after each Escape.
+    with _tuned_for_latency():
+        from toolkit.runs.folder_source import FolderSource
+        from toolkit.runs.wandb_source import WandbSource
+        from toolkit.tui.app import Dashboard
 
-    from toolkit.tui.app import Dashboard
-
-    # Keys must answer while another thread parses a million rows: so that thread hands the
-    # interpreter back sooner, and the collector does not walk the loaded modules again and again.
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(0.0005)
-    gc.freeze()
-    try:
+        gc.freeze()
+        source = FolderSource(Path(folder or "runs")) if wandb is None else WandbSource(wandb)
         dashboard = Dashboard(source)
         dashboard.run()
+    return dashboard.return_code or 0
+
+
+@contextmanager
+def _tuned_for_latency() -> Iterator[None]:
+    """The reading thread hands the interpreter back sooner, and the collector runs less often."""
+    interval, thresholds = sys.getswitchinterval(), gc.get_threshold()
+    sys.setswitchinterval(0.0005)
+    gc.set_threshold(50_000)
+    try:
+        yield
     finally:
         gc.unfreeze()
+        gc.set_threshold(*thresholds)
         sys.setswitchinterval(interval)
-    return dashboard.return_code or 0

@@ -1,9 +1,10 @@
 """The dashboard: a table of runs over a view of the one under the cursor."""
 
+import asyncio
 import importlib
 import time
 from collections import Counter
-from dataclasses import replace
+from types import ModuleType
 from typing import ClassVar
 
 from rich.style import Style
@@ -15,7 +16,7 @@ from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer, Input, Static
 
 from toolkit.errors import Refusal
-from toolkit.runs.comparison import figure
+from toolkit.runs.axes import figure
 from toolkit.runs.sources import Source, Unreachable
 from toolkit.tui.dialogs import Help, Pick
 from toolkit.tui.pages import LogPage, ResultsPage, SettingsPage, log_lines
@@ -91,6 +92,7 @@ class Overview(Screen[None]):
         self.finder.placeholder = "find runs by name, state, recipe or task"
         self.query_one("#views").auto_links = False
         self.watcher = Watcher(self.source, self.post_message)
+        self.set_timer(1, lambda: self.run_worker(self._load_steering()))
         self.set_interval(1, self._show_notice)
         self._show_all()
 
@@ -101,6 +103,9 @@ class Overview(Screen[None]):
         self.set_class(event.size.width >= 120, "wide")
         self.set_class(event.size.width >= 160, "widest")
         self.call_later(self._show_all)
+
+    def on_key(self) -> None:
+        self.watcher.give_way()
 
     def on_listed(self, message: Listed) -> None:
         self.listed, self.trouble = True, None
@@ -193,21 +198,24 @@ class Overview(Screen[None]):
 
     @work
     async def action_steer(self, action: str) -> None:
-        # Loaded on first use, as it brings the recipes, the studies and the report's libraries.
-        steering = importlib.import_module("toolkit.tui.steering").Steering(self.app, self.source)
+        steering = (await self._load_steering()).Steering(self.app, self.source)
         table, act = self.table, getattr(steering, action)
         if action != "new" and not table.current:
             return
         marked = [run for run in table.chosen if run.key in table.marked]
         given = {"new": [], "report": [marked or [table.current]]}.get(action, [table.current])
         try:
-            table.awaited = await act(*given)
+            table.awaited = await act(*given) or table.awaited
         except Exception as error:  # A user's own recipe may raise anything.
             text = str(error) if isinstance(error, Refusal | Unreachable) else repr(error)
             self.app.clear_notifications()
             self.notify(plain(text), severity="error", markup=False, timeout=8)
         if action != "report":
             self.watcher.look_now()
+
+    async def _load_steering(self) -> ModuleType:
+        """It brings the recipes, the studies and the report's libraries, so it comes late."""
+        return await asyncio.to_thread(importlib.import_module, "toolkit.tui.steering")
 
     def _show_all(self) -> None:
         table, (width, height) = self.table, self.app.size
@@ -238,7 +246,7 @@ class Overview(Screen[None]):
         if self.trouble:
             left = self.trouble.retry_at - time.monotonic()
             retry = f"Trying again in {left:.0f} s." if left >= 1 else "Trying again…"
-            notice.update(Text(f"{retry} {plain(self.trouble.text)}"))
+            notice.update(Text(f"{plain(self.trouble.text)[:120]}. {retry}"))
 
     def _show_run(self) -> None:
         chosen, current = self.table.chosen, self.table.current
@@ -246,8 +254,7 @@ class Overview(Screen[None]):
         subjects = {run.key: Subject(run) for run in chosen}
         for key, subject in subjects.items():
             if known := self.known.get(key):
-                read = {"history": known.history, "details": known.details}
-                subjects[key] = replace(subject, **read, loading=known.loading)
+                subjects[key] = Subject(subject.run, known.history, known.details, known.loading)
         self.query_one(ContentSwitcher).current = self.view if current else "empty"
         self._show_failure(subjects[current.key] if current else None)
         if current:

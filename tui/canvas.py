@@ -1,5 +1,6 @@
 """Drawing in character cells: lines in braille dots, colour fields in half blocks, and text."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.strip import Strip
 from textual.widget import Widget
 
@@ -88,6 +90,12 @@ class Drawing(Widget):
         """Draw again before the next frame."""
         self._strips = None
         self.refresh()
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """A canvas has no ANSI colour to convert, and looking for one costs a third of a frame."""
+        return [
+            each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)
+        ]
 
     def render_line(self, y: int) -> Strip:
         width, height = self.size

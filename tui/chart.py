@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from textual.color import Color
 
-from toolkit.runs.axes import short, ticks, widened
-from toolkit.runs.comparison import figure
-from toolkit.runs.history import Curve, Numbers
+from toolkit.runs.axes import colour, figure, short, ticks, widened
+from toolkit.runs.history import Curve, History, Numbers
 from toolkit.tui.canvas import Canvas, Drawing
 from toolkit.tui.style import ACCENT, FAINT, INK, PAPER, RULE
 
@@ -33,6 +32,17 @@ class Chart(Drawing):
     logarithmic = False
     absence = ""
     """What to say while there is no line."""
+
+    _plotted: object = None
+
+    def plot(self, title: str, series: Sequence[tuple[str, History, str]], absence: str) -> None:
+        """Show (label, history, metric) series, coloured in turn, if anything has changed."""
+        content = title, series, [history.rows for _, history, _ in series], absence
+        if content != self._plotted:
+            curves = enumerate((label, history.curve(name)) for label, history, name in series)
+            self.lines = [Line(label, colour(n), curve) for n, (label, curve) in curves if curve]
+            self._plotted, self.title, self.absence = content, title, absence
+            self.redraw()
 
     def draw(self, canvas: Canvas) -> None:
         if not self.lines:

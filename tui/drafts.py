@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args, get_origin
@@ -108,7 +109,7 @@ class RecipeDraft(Draft):
     command = "recipe"
 
     def own_fields(self) -> Iterator[Field]:
-        decided = {name: self.edits[name] for name in ("task", "preset") if name in self.edits}
+        decided = {name: text for name, text in self.edits.items() if name in ("task", "preset")}
         recipe, config = configure(self.name, decided)
         offered = {
             "task": ["navigation", "sampling", *recipe.tasks, "gym:CartPole-v1", "gym:Pendulum-v1"],
@@ -143,7 +144,7 @@ class StudyDraft(Draft):
             yield Field(name, "as the study has it", f"For every arm. {shared[name].help}")
 
     def validate(self, settings: dict[str, Any]) -> None:
-        own = {name: settings.pop(name) for name in ("seeds", "trials", "jobs") if name in settings}
+        own = {name: settings.pop(name) for name in settings.keys() & {"seeds", "trials", "jobs"}}
         for name, text in own.items():
             if not text.isdecimal():
                 raise BadInput(f"{name} should be a whole number, got {text!r}")
@@ -152,6 +153,7 @@ class StudyDraft(Draft):
         Plan(read_study(self.name, settings, own), self.folder)
 
 
+@cache
 def launchable() -> dict[str, str]:
     """The built-in recipes and studies, with their summaries."""
     recipes = {name: catalogue.find_recipe(name).summary for name in catalogue.NAMES}

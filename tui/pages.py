@@ -8,8 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 
-from toolkit.runs.axes import colour
-from toolkit.runs.comparison import figure
+from toolkit.runs.axes import colour, figure
 from toolkit.runs.history import number
 from toolkit.runs.sources import differing, results_table
 from toolkit.tui.panels import Panel, Subject

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 from rich.text import Text
 from textual import on
@@ -10,18 +9,15 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widget import Widget
 
-from toolkit.runs.axes import colour
-from toolkit.runs.comparison import figure
+from toolkit.runs.axes import figure
 from toolkit.runs.history import AXIS, History
 from toolkit.runs.sources import ACTIVE, HEADLINES, Details, RunView
-from toolkit.tui.chart import Chart, Line
+from toolkit.tui.chart import Chart
 from toolkit.tui.rows import Rows
 from toolkit.tui.sea import SeaMap
 from toolkit.tui.style import FAINT, cell
 
 SMOOTHINGS = (0.0, 0.5, 0.8, 0.9, 0.95, 0.99)
-ROWS_AT_ONCE = 20_000
-"""Longer histories are thinned on another thread."""
 
 
 @dataclass(frozen=True)
@@ -42,37 +38,6 @@ class Panel(Widget):
         raise NotImplementedError
 
 
-class LiveChart(Chart):
-    """A chart that thins histories by itself, and only when they have changed."""
-
-    _asked: object = None
-
-    def plot(self, title: str, series: Sequence[tuple[str, History, str]], absence: str) -> None:
-        """Draw (label, history, metric) series, coloured in turn."""
-        token = title, series, [history.rows for _, history, _ in series], absence
-        if token == self._asked:
-            return
-        self._asked = token
-
-        def thin() -> list[Line]:
-            curves = ((label, history.curve(metric)) for label, history, metric in series)
-            return [Line(label, colour(n), c) for n, (label, c) in enumerate(curves) if c]
-
-        def accept(lines: list[Line]) -> None:
-            if self._asked is token:
-                self.title, self.lines, self.absence = title, lines, absence
-                self.redraw()
-
-        def later() -> None:
-            if self._asked is token:
-                self.call_later(partial(accept, thin()))
-
-        if sum(history.rows for _, history, _ in series) <= ROWS_AT_ONCE:
-            accept(thin())
-        else:
-            self.run_worker(later, thread=True, exclusive=True)
-
-
 class ChartsPanel(Panel):
     """One metric of the compared runs; on a wide terminal, between all metrics and the map."""
 
@@ -80,7 +45,7 @@ class ChartsPanel(Panel):
         super().__init__(id=id)
         self.metrics = Rows(self._metric_line, id="metrics")
         self.metrics.can_focus = False
-        self.chart, self.sea = LiveChart(), SeaMap(id="inset")
+        self.chart, self.sea = Chart(), SeaMap(id="inset")
         self.wish: str | None = None
         """The metric that the user chose, shown for every run that has it."""
         self._shown: tuple[Subject, Sequence[Subject]] | None = None

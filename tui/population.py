@@ -6,9 +6,9 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from toolkit.runs.axes import colour
-from toolkit.runs.comparison import figure
-from toolkit.tui.panels import LiveChart, Panel, Subject, absence_of
+from toolkit.runs.axes import colour, figure
+from toolkit.tui.chart import Chart
+from toolkit.tui.panels import Panel, Subject, absence_of
 from toolkit.tui.rows import Rows
 from toolkit.tui.style import ACCENT, FAINT, GOOD, bar, cell
 
@@ -19,7 +19,7 @@ class PopulationPanel(Panel):
     def __init__(self, *, id: str) -> None:
         super().__init__(id=id)
         self.bars = Rows(_pair_line, id="bars", pointing=False)
-        self.chart = LiveChart()
+        self.chart = Chart()
 
     def compose(self) -> ComposeResult:
         yield Vertical(self.bars, self.chart)

@@ -7,7 +7,7 @@ from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -89,8 +89,15 @@ class Rows(ScrollView, can_focus=True, inherit_bindings=False):
         if self.pointing:
             self._point_at(self.cursor)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._look = (
+            self.scrollable_content_region.width,
+            self.rich_style,
+        )  # Too slow for each line.
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        width, style = self.scrollable_content_region.width, self.rich_style
+        width, style = self._look
         index = y - bool(self.heading) + self.scroll_offset.y
         if self.heading and y == 0:
             text, style = self.heading(width), style + Style(color=FAINT)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from toolkit.runs.axes import colour, short
-from toolkit.runs.comparison import figure
+from toolkit.runs.axes import colour, figure, short
 from toolkit.runs.sources import RunView
 from toolkit.tui.rows import Rows
 from toolkit.tui.style import ACCENT, BAD, FAINT, GOOD, WARNING, bar, cell
@@ -15,6 +14,7 @@ from toolkit.tui.style import ACCENT, BAD, FAINT, GOOD, WARNING, bar, cell
 STATES = {
     "running": ("▶", ACCENT),
     "starting": ("▷", ACCENT),
+    "closing": ("▷", ACCENT),
     "queued": ("◌", FAINT),
     "stopped": ("■", WARNING),
     "failed": ("✗", BAD),
@@ -23,7 +23,7 @@ STATES = {
 
 _COLUMNS = {
     "state": (10, 0),
-    "recipe": (9, 70),
+    "recipe": (10, 70),
     "task": (16, 110),
     "seed": (5, 110),
     "progress": (15, 0),
@@ -114,6 +114,7 @@ def _haystack(run: RunView) -> str:
 
 def _laid_out(mark: Text, name: str, values: "dict[str, str | Text]", width: int) -> Text:
     columns = {key: size for key, (size, least) in _COLUMNS.items() if width >= least}
+    columns |= {"recipe": 19} if width >= 170 else {}
     gap = " " if width < 110 else "   "
     room = min(70, max(6, width - 3 - sum(columns.values()) - len(gap) * len(columns)))
     if cell_len(name) > room:  # Names differ at their ends, in a time or a seed.

@@ -47,12 +47,13 @@ class SeaMap(Drawing):
         canvas.paint(left, 0, colours[np.ix_(*nearest)])
         speeds = np.hypot(*live.arrows[:, 2:].T)
         flowing = live.arrows[speeds > 0.05 * speeds.max(initial=0)]
-        for place, (east, north) in zip(placed(flowing[:, :2]), flowing[:, 2:], strict=True):
-            canvas.write(*place, _ARROWS[round(np.arctan2(north, east) / np.pi * 4) % 8], "#9cc9dc")
+        for (x, y), (east, north) in zip(placed(flowing[:, :2]), flowing[:, 2:], strict=True):
+            canvas.write(x, y, _ARROWS[round(np.arctan2(north, east) / np.pi * 4) % 8], "#9cc9dc")
         for name, colour in reversed(live.track_colours.items()):
             canvas.line(placed(live.tracks[name]), colour)
         for name, mark in live.marks.items():
-            canvas.write(*placed(mark[None])[0], *_mark(name))
+            x, y = placed(mark)
+            canvas.write(x, y, *_mark(name))
         if beside >= above:
             return self._key(canvas, live, left + columns + 2, 0, stacked=True)
         return self._key(canvas, live, max(1, left), rows, stacked=False)

@@ -30,6 +30,7 @@ from toolkit.tui.style import plain
 
 Value = TypeVar("Value")
 
+_ONLY_WATCHED = "Runs on W&B are only watched here: steer them where they run."
 _REPORTS = {
     "page": "one HTML file",
     "wandb": "the page, and a W&B Report for your team",
@@ -47,7 +48,7 @@ class Steering:
     @property
     def root(self) -> Path:
         if not isinstance(self.source, folder_source.FolderSource):
-            raise BadInput("Runs on W&B are only watched here: steer them where they run.")
+            raise BadInput(_ONLY_WATCHED)
         return self.source.root
 
     async def new(self) -> str | None:
@@ -132,8 +133,12 @@ class Steering:
             job.launch(words, int(record.get("cores", 1)), record.get("cwd"))
 
     def _require_local(self, run: RunView, *, alive: bool) -> None:
-        if self.root and (run.state in ACTIVE) != alive:
-            raise BadInput(f"{run.name} is {'not running' if alive else run.state + ' already'}.")
+        if run.folder is None:
+            raise BadInput(_ONLY_WATCHED)
+        if (run.state in ACTIVE) != alive:
+            raise BadInput(
+                f"{run.name} is {f'{run.state} already' if not alive else 'not running'}."
+            )
 
     async def _ask(self, dialog: Ask | Pick) -> str | None:
         return await self.app.push_screen_wait(dialog)

@@ -11,7 +11,9 @@ from toolkit.runs.history import History
 from toolkit.runs.sources import Details, RunView, Source, Unreachable
 
 LONGEST_WAIT = 120.0
-KEPT = 12
+COURTESY = 0.25
+"""Seconds for which long reading rests after a key."""
+KEPT = 50
 """Runs whose metrics stay in memory after the cursor has left them."""
 SLICE = 0.4
 """Seconds of reading one run's metrics before they are shown and the others have a turn."""
@@ -58,7 +60,7 @@ class Watcher:
         self._wanted: Sequence[str] = ()
         self._runs: dict[str, RunView] = {}
         self._told: dict[str, tuple[object, ...]] = {}
-        self._next_listing = 0.0
+        self._next_listing = self._quiet_until = 0.0
         self._woken, self._closed = threading.Event(), threading.Event()
         # Not one of Textual's workers: quitting would wait for a request that hangs.
         threading.Thread(target=self._watch, daemon=True).start()
@@ -68,6 +70,10 @@ class Watcher:
         if keys != self._wanted:
             self._wanted = keys
             self._woken.set()
+
+    def give_way(self) -> None:
+        """Put off any long reading for a moment, as it would slow the answer to a key."""
+        self._quiet_until = time.monotonic() + COURTESY
 
     def look_now(self) -> None:
         """List the runs without waiting for the next turn."""
@@ -115,7 +121,10 @@ class Watcher:
         until = time.monotonic() + (SLICE if run.key in self._told else 0.0)
         history, behind = self.source.follow(run)
         while behind and time.monotonic() < until and not self._woken.is_set():
-            history, behind = self.source.follow(run)
+            if time.monotonic() < self._quiet_until:
+                self._woken.wait(0.02)
+            else:
+                history, behind = self.source.follow(run)
         details = self.source.details(run)
         known = history, history.rows, details, behind
         if self._told.pop(run.key, None) != known:

@@ -34,3 +34,8 @@ def short(value: float, digits: int = 3) -> str:
         if size <= abs(value) < 1000 * size:
             return f"{value / size:g}{suffix}"
     return f"{value:g}"
+
+
+def figure(value: float) -> str:
+    """A number to about four digits, without an exponent where people would not write one."""
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"

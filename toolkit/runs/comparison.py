@@ -1,6 +1,8 @@
 """Runs sorted for comparison: by the problem they face, then by method, with seeds pooled."""
 
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -9,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from toolkit.runs.axes import figure
 from toolkit.runs.history import History, Numbers, number
 from toolkit.runs.sources import Details, RunView, differing
 from toolkit.settings.run import SCENARIO_SETTINGS
@@ -62,7 +65,7 @@ class Method:
 
     def spread(self, metric: str) -> Spread | None:
         """The mean and range of the seeds, each of which counts as far as it has come."""
-        curves = [c for entry in self.entries if (c := entry.history.curve(metric, POINTS))]
+        curves = [c for entry in self.entries if (c := entry.history.curve(metric))]
         if not curves:
             return None
         steps = np.unique(np.concatenate([curve.steps for curve in curves]))
@@ -125,40 +128,38 @@ def sort_runs(entries: Sequence[Entry]) -> list[Problem]:
     return problems
 
 
-def figure(value: float) -> str:
-    """A number to about four digits, without an exponent where people would not write one."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
-
-
-def mean_and_deviation(values: Sequence[float]) -> str:
-    """As `mean ± standard deviation`, or the one value."""
-    if len(values) < 2:
-        return "".join(map(figure, values))
-    return f"{figure(fmean(values))} ± {figure(float(f'{stdev(values):.2g}'))}"
+def mean_and_deviation(values: Sequence[float], seeds: int | None) -> str:
+    """As `mean ± standard deviation`, saying so if only some of the seeds have a value."""
+    text = figure(fmean(values)) if values else ""
+    if len(set(values)) > 1:
+        text += f" ± {figure(float(f'{stdev(values):.2g}'))}"
+    return f"{text} ({len(values)}/{seeds})" if 0 < len(values) < (seeds or 0) else text
 
 
 def _grouped(entries: Sequence[Entry], *, of_problem: bool) -> list[list[Entry]]:
-    groups: dict[frozenset[tuple[str, str]], list[Entry]] = {}
-    for entry in entries:
+    """A second run of one method and seed is no new evidence, so it stands apart."""
+    groups: dict[tuple[object, int], list[Entry]] = {}
+    seen: Counter[tuple[object, str]] = Counter()
+    for entry in sorted(entries, key=lambda entry: entry.view.state != "finished"):
         key = frozenset(entry.settings(of_problem=of_problem).items())
-        groups.setdefault(key, []).append(entry)
+        groups.setdefault((key, seen[key, entry.view.seed]), []).append(entry)
+        seen[key, entry.view.seed] += not of_problem
     return list(groups.values())
 
 
 def _labels(groups: Sequence[Sequence[Entry]]) -> list[str]:
-    """A lone run's name; for seeds, the recipe and what tells them from others of that recipe."""
+    """A study's arm, a lone run's name, or the recipe and what sets these seeds apart."""
     labels = []
-    for first, *others in groups:
-        kin = [group[0] for group in groups if group[0].view.recipe == first.view.recipe]
-        names = differing([entry.settings(of_problem=False) for entry in kin])
-        changes = [f"{name}={first.details.settings.get(name, 'null')}" for name in names]
-        homes = {PurePath(entry.view.name).parent.name for entry in (first, *others)}
-        if not others:
-            labels.append(first.view.name)
-        elif len(changes) > 2 and len(homes) == 1 and "" not in homes:
-            labels.append(homes.pop())
-        else:
-            labels.append(" ".join([first.view.recipe or "runs", *changes[:2]]))
+    for group in groups:
+        first = group[0].view
+        arms = {re.sub(r"-[0-9a-f]{12}/seed-\d+$", "", entry.view.name) for entry in group}
+        if len(arms) == 1:
+            labels.append(arms.pop())
+            continue
+        kin = [g[0].settings(of_problem=False) for g in groups if g[0].view.recipe == first.recipe]
+        own = group[0].details.settings
+        changes = [f"{name}={own.get(name, 'null')}" for name in differing(kin)]
+        labels.append(" ".join([first.recipe or "runs", *changes[:3]]))
     twice = {label for label in labels if labels.count(label) > 1}
     return [f"{label} ({n})" if label in twice else label for n, label in enumerate(labels, 1)]
 

@@ -6,7 +6,6 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -100,13 +99,15 @@ def view_of(path: Path, name: str) -> RunView | None:
     """A folder as it stands now; None if it holds neither a run nor a job of ours."""
     folder, job = RunFolder(path), Job(path)
     head = _read(folder.config, _heading) or {}
-    if "format" not in head or "recipe" not in head:
-        return _job_alone(job, name)
     job_state = job.state()
     state, error, summary = _state(folder)
+    if not ({"format", "recipe"} <= head.keys() or "id" in summary):
+        return _job_alone(job, name)
+    job_is_newer = _time(job.record) > _time(folder.summary)
     if state != "running" and job_state in ACTIVE:
-        state, error = "queued" if job_state == "queued" else "starting", ""
-    elif job_state == "failed" and state == "stopped" and _time(job.record) > _time(folder.summary):
+        state = "queued" if job_state == "queued" else "starting" if job_is_newer else "closing"
+        error = ""
+    elif job_state == "failed" and state == "stopped" and job_is_newer:
         state, error = "failed", "it could not be resumed"
     records = parse_records(last_bytes(folder.metrics, 1 << 14).partition(b"\n")[2])
     steps = float(head["steps"]) if head.get("steps", "").isdecimal() else None
@@ -115,7 +116,7 @@ def view_of(path: Path, name: str) -> RunView | None:
         key=str(path),
         name=name,
         state=state,
-        recipe=Path(head["recipe"]).name,
+        recipe=Path(head.get("recipe", "")).name,
         task=head.get("task", ""),
         seed=head.get("seed", ""),
         steps=steps,
@@ -195,19 +196,14 @@ def _job_alone(job: Job, name: str) -> RunView | None:
 
 
 def _in_order(views: dict[Path, RunView], born: dict[Path, float]) -> list[RunView]:
-    """Newest first, with a study's runs under it and counted into its progress."""
+    """Newest first, with a study's runs under it."""
     members: dict[Path, list[RunView]] = {}
     studies = {path for path, view in views.items() if view.task == "study"}
     for path, view in views.items():
         owners = (each for each in path.parents if each in studies) if studies else iter(())
         members.setdefault(next(owners, path), []).append(view)
-    ordered = []
-    for path in sorted(members, key=born.__getitem__, reverse=True):
-        first, *rest = members[path]
-        if rest and first.state == "finished":
-            first = replace(first, steps=1, env_steps=1)
-        ordered += [first, *rest]
-    return ordered
+    newest = sorted(members, key=born.__getitem__, reverse=True)
+    return [view for path in newest for view in members[path]]
 
 
 def _stamp(path: Path) -> Stamp:

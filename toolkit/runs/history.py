@@ -1,5 +1,6 @@
-"""A run's metrics in memory: read a piece at a time, and thinned to what a chart can show."""
+"""A run's metrics in memory: read a piece at a time, and pooled to what a chart can show."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -16,8 +17,8 @@ Record = Mapping[str, Any]
 AXIS = "env_steps"
 PIECE = 1 << 17
 """Bytes read at a time: a millisecond's work, so that other threads are not held up."""
-POINTS = 500
-"""Points in a thinned curve at most."""
+POINTS = 512
+"""Points in a curve at most."""
 
 
 class Curve(NamedTuple):
@@ -38,54 +39,58 @@ class Curve(NamedTuple):
 
 
 class History:
-    """The numbers of a run's records. One thread may add while others read."""
+    """A run's metrics, in memory that does not grow with its length.
+
+    Each metric is kept as at most `POINTS` pools of equally many rows; when there would be more,
+    neighbours merge. One thread may add while others read.
+    """
 
     def __init__(self) -> None:
         self.rows = 0
         self.latest: dict[str, float] = {}
         """The newest value of each metric, in the order of their first appearance."""
-        self._blocks: list[tuple[tuple[str, ...], Numbers]] = []
+        self._pools: dict[str, Numbers] = {}
+        """(5, pools) the count, the sums of steps and of values, the least and the greatest."""
 
     def extend(self, records: Iterable[Record]) -> None:
-        """Add records; what is no number in them counts as missing."""
+        """Add records that follow the earlier ones; what is no number counts as missing."""
         alike: dict[tuple[str, ...], list[tuple[Any, ...]]] = {}
         for record in records:
             alike.setdefault(tuple(record), []).append(tuple(record.values()))
-        blocks = [(names, _numbers(rows)) for names, rows in alike.items() if AXIS in names]
+        columns: dict[str, list[Numbers]] = {}
+        for names, rows in alike.items():
+            table = _numbers(rows).T
+            for name, values in zip(names, table, strict=True):
+                if not name.startswith("_"):
+                    columns.setdefault(name, []).append(
+                        np.array([table[names.index(AXIS)], values])
+                    )
         latest = dict(self.latest)
-        for names, block in sorted(blocks, key=lambda each: each[1][-1, each[0].index(AXIS)]):
-            for name, column in zip(names, block.T, strict=True):
-                if (known := column[np.isfinite(column)]).size and not name.startswith("_"):
-                    latest[name] = float(known[-1])
-        self._blocks += blocks
+        for name, parts in columns.items():
+            points = np.concatenate(parts, 1)
+            points = points[:, np.isfinite(points).all(0)]
+            if points.size:
+                steps, values = points[:, points[0].argsort(kind="stable")]
+                self._pool(name, np.array([np.ones_like(steps), steps, values, values, values]))
+                latest[name] = float(values[-1])
         self.latest = latest
-        self.rows += sum(len(block) for _, block in blocks)
+        self.rows += sum(map(len, alike.values()))
 
-    def series(self, name: str) -> tuple[Numbers, Numbers]:
-        """Every finite value of a metric: (n,) steps in order, and (n,) values."""
-        having = [(names, block) for names, block in self._blocks[:] if name in names]
-        steps, values = (
-            np.concatenate([np.empty(0), *(block[:, names.index(key)] for names, block in having)])
-            for key in (AXIS, name)
-        )
-        known = np.isfinite(steps) & np.isfinite(values)
-        order = steps[known].argsort(kind="stable")
-        return steps[known][order], values[known][order]
-
-    def curve(self, name: str, points: int = POINTS) -> Curve | None:
-        """A metric pooled into at most `points` equal runs of rows; None if it has no value."""
-        steps, values = self.series(name)
-        if not len(steps):
+    def curve(self, name: str) -> Curve | None:
+        """A metric, row for row while it has no more than `POINTS`; None if it has no value."""
+        if name not in self.latest:
             return None
-        edges = np.linspace(0, len(steps), min(points, len(steps)) + 1).round().astype(int)
-        starts, sizes = edges[:-1], np.diff(edges)
-        return Curve(
-            np.add.reduceat(steps, starts) / sizes,
-            np.add.reduceat(values, starts) / sizes,
-            np.minimum.reduceat(values, starts),
-            np.maximum.reduceat(values, starts),
-            float(values[-1]),
-        )
+        count, steps, total, low, high = self._pools[name]
+        return Curve(steps / count, total / count, low, high, self.latest[name])
+
+    def _pool(self, name: str, rows: Numbers) -> None:
+        pools = np.concatenate([self._pools.get(name, np.empty((5, 0))), rows], 1)
+        ends = pools[0].cumsum()
+        size = 2 ** math.ceil(math.log2(max(1, ends[-1] / POINTS)))
+        starts = np.flatnonzero((ends - pools[0]) % size == 0)
+        sums = np.add.reduceat(pools[:3], starts, 1)
+        low, high = np.minimum.reduceat(pools[3], starts), np.maximum.reduceat(pools[4], starts)
+        self._pools[name] = np.vstack([sums, low, high])
 
 
 class Tail:
@@ -112,7 +117,8 @@ class Tail:
             piece = file.read(PIECE)
             self.behind = len(piece) == PIECE
             piece += file.readline() if self.behind else b""
-            whole = piece[: piece.rfind(b"\n") + 1]
+            end = piece.rfind(b"\n") + 1
+            whole = piece if parse_records(piece[end:]) else piece[:end]
             self.behind = self.behind and bool(whole)
             self._offset += len(whole)
             self._before = whole[-256:] or self._before
@@ -151,11 +157,11 @@ def last_bytes(path: Path, count: int) -> bytes:
 
 def number(value: Any) -> float | None:
     """A value from a file or a server, if it is a finite number of a size that can be summed."""
-    return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else None
+    return float(value) if isinstance(value, int | float) and abs(value) < 1e200 else None
 
 
 def _numbers(rows: list[tuple[Any, ...]]) -> Numbers:
     with suppress(TypeError, ValueError, OverflowError):
         block = np.array(rows, dtype=float)
-        return np.where(abs(block) < 1e300, block, np.nan)
+        return np.where(abs(block) < 1e200, block, np.nan)
     return np.array([[number(value) for value in row] for row in rows], dtype=float)

@@ -126,11 +126,9 @@ def cores() -> int:
 
 def detach(module: str, arguments: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
     """Run one of our modules out of reach of this terminal and its Ctrl-C."""
-    process = subprocess.Popen(
-        [sys.executable, "-Pm", module, *arguments],
-        **{"stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT} | options,
-        start_new_session=True,
-    )
+    options = {"stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT} | options
+    command = [sys.executable, "-Pm", module, *arguments]
+    process = subprocess.Popen(command, start_new_session=True, **options)
     threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie.
     return process
 

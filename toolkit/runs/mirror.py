@@ -9,6 +9,7 @@ import logging
 import os
 import subprocess
 import threading
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from toolkit.runs.jobs import detach
 from toolkit.runs.wandb_account import logged_in, setting
 from toolkit.settings.run import RunConfig
 
-PATIENCE = 20.0
+PATIENCE = 10.0
 """Seconds that a finished run waits for W&B. After that the upload goes on without it."""
 
 log = logging.getLogger("toolkit")
@@ -43,7 +44,7 @@ def wandb_mode(asked: str) -> str | None:
 
 
 def receipt_file(folder: RunFolder) -> Path:
-    """Where the uploader notes the run's `entity`, `project` and `url`, and any `trouble`."""
+    """The uploader's note of the run's `entity`, `project`, `url`, `trouble` and `time`."""
     return folder.path / "wandb" / "receipt.json"
 
 
@@ -63,7 +64,8 @@ class Mirror:
 
     def __init__(self, folder: RunFolder, config: RunConfig, run_id: str) -> None:
         self.folder, self.mode = folder, wandb_mode(config.wandb.mode)
-        self._told = {read_receipt(folder).get("trouble")}
+        self._told: set[str | None] = set()
+        self._began = time.time()
         if self.mode is None:
             return
         order = {"folder": str(folder.path.resolve()), "mode": self.mode, "run_id": run_id}
@@ -105,6 +107,8 @@ class Mirror:
 
     def _tell_news(self) -> None:
         receipt = read_receipt(self.folder)
+        if receipt.get("time", 0) < self._began:
+            return
         url, trouble = receipt.get("url"), receipt.get("trouble")
         if url and url not in self._told:
             log.info(f"W&B: {url}")
@@ -114,7 +118,8 @@ class Mirror:
 
 
 def _start_uploader() -> "subprocess.Popen[bytes]":
-    # WANDB_SERVICE would tie it to a client that the user's own script has started.
+    # WANDB_SERVICE would tie it to a client that the user's own script has started. The client
+    # starts offline and silent; only a run whose mode is online takes it further.
     environment = {name: value for name, value in os.environ.items() if name != "WANDB_SERVICE"}
     return detach(
         "toolkit.runs.upload",

@@ -13,8 +13,8 @@ from jinja2 import Environment, StrictUndefined
 from PIL import Image
 
 from toolkit import __version__
-from toolkit.runs.axes import colour, short, ticks, widened
-from toolkit.runs.comparison import Entry, Method, Problem, figure, mean_and_deviation
+from toolkit.runs.axes import colour, figure, short, ticks, widened
+from toolkit.runs.comparison import Entry, Method, Problem, mean_and_deviation
 from toolkit.runs.folder import RunFolder
 from toolkit.runs.history import Numbers
 from toolkit.runs.sources import HEADLINES, differing, results_table
@@ -68,21 +68,22 @@ def score_tables(problem: Problem) -> list[list[list[str]]]:
     judged = [summary for method in problem.methods for summary in method.judged]
     if len(problem.methods) == len(judged) == 1 and (own := results_table(judged[0])):
         return [own]
-    scores, tables = problem.scores(), {}
+    scores = problem.scores()
+    tables: dict[str, list[list[str]]] = {}
     for measure in dict.fromkeys(measure for *_, values in scores for measure in values):
         part, _, name = measure.rpartition(".")
         start = [[part, "seeds"], *([label, "" if n is None else str(n)] for label, n, _ in scores)]
         header, *rows = tables.setdefault(part, start)
         header.append(name.replace("_", " "))
-        for row, (*_, values) in zip(rows, scores, strict=True):
-            row.append(mean_and_deviation(values.get(measure, [])))
+        for row, (_, seeds, values) in zip(rows, scores, strict=True):
+            row.append(mean_and_deviation(values.get(measure, []), seeds))
     return list(tables.values())
 
 
 def _chart(metric: str, methods: Sequence[Method]) -> dict[str, Any]:
     spreads = {place: s for place, m in enumerate(methods) if (s := m.spread(metric))}
     steps = np.concatenate([[0.0], *(spread.steps for spread in spreads.values())])
-    values = np.concatenate([edge for s in spreads.values() for edge in (s.low, s.high)] or [[0.0]])
+    values = np.concatenate([edge for s in spreads.values() for edge in (s.low, s.high)])
     across = widened(steps.min(), steps.max())
     up = widened(np.nanmin(values), np.nanmax(values))
 

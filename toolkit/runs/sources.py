@@ -9,7 +9,7 @@ from typing import Any
 from toolkit.runs.history import AXIS, History, Record, number
 from toolkit.runs.live_map import LiveMap
 
-ACTIVE = ("queued", "starting", "running")
+ACTIVE = ("queued", "starting", "running", "closing")
 """The states of a run that has a process. The others are stopped, failed and finished."""
 
 HEADLINES = ("validation/return", "train/return", "validation/mse", "train/loss")
@@ -127,7 +127,7 @@ def as_typed(value: Any) -> str:
 
 def typed_settings(nested: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """Nested values of any origin as text, by dotted name."""
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in nested.items():
         if isinstance(value, Mapping):
             flat |= typed_settings(value, f"{prefix}{name}.")

@@ -11,7 +11,8 @@ import shutil
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from toolkit.errors import BadInput, Refusal
 from toolkit.files import write_text
 from toolkit.runs.folder import RunFolder
 from toolkit.runs.history import AXIS, Tail
+from toolkit.runs.jobs import is_held
 from toolkit.runs.mirror import read_receipt, receipt_file
 from toolkit.runs.wandb_account import DEFAULT_PROJECT, is_outage, quieten_client, setting, trouble
 
@@ -32,7 +34,7 @@ TIMEOUT = 30.0
 UNSENT = ("pid", "episodes")
 """Fields of the summary that are of no use on W&B."""
 
-_opening = threading.Lock()
+_one_at_a_time = threading.Lock()
 
 
 class Upload:
@@ -41,7 +43,7 @@ class Upload:
     def __init__(self, folder: RunFolder, run_id: str, mode: str, patience: float) -> None:
         import wandb
 
-        self.folder, self.mode = folder, mode
+        self.folder, self.mode, self._failed = folder, mode, False
         config = stored_values(folder)
         entity, project = destination(folder, config)
         self._earlier_logs = list(folder.path.glob(f"wandb/offline-run-*-{run_id}"))
@@ -61,7 +63,7 @@ class Upload:
             x_save_requirements=False,
         )
         group, name = (config.get("wandb") or {}).get("group"), folder.path.resolve().name
-        with _opening:
+        with _opening(run_id):
             self.run = wandb.init(
                 mode="online" if mode == "online" else "offline",
                 id=run_id,
@@ -95,7 +97,9 @@ class Upload:
                 break
         if summary != self._summary:
             self._summary = summary
-            self.run.summary.update({k: v for k, v in summary.items() if k not in UNSENT})
+            # While it runs, the rows' own counters are newer than the last checkpoint's.
+            unsent = (*UNSENT, *(AXIS, "updates") * (summary.get("status") == "running"))
+            self.run.summary.update({k: v for k, v in summary.items() if k not in unsent})
             if self.folder.live.exists():
                 copy = shutil.copy(self.folder.live, self.run.dir)
                 self.run.save(copy, base_path=self.run.dir, policy="now")
@@ -107,8 +111,9 @@ class Upload:
         import wandb
 
         status, folder = self.catch_up(), self.folder
-        if status == "running":  # Its process is gone, and has not said why.
+        if status == "running" and not is_held(folder.lock):  # It was killed.
             self.run.summary["status"] = status = "failed"
+        self._failed = status == "failed"
         if status == "finished" and folder.picture.exists():
             self.run.summary["picture"] = wandb.Image(str(folder.picture))
         if status != "failed" and folder.policy.exists():
@@ -122,11 +127,25 @@ class Upload:
 
     def __exit__(self, *_: object) -> None:
         """Wait until W&B has it all."""
-        self.run.finish(exit_code=int(self._summary.get("status") in ("running", "failed")))
+        self.run.finish(exit_code=int(self._failed))
         if self.mode == "offline":  # The new log holds every row, so `wandb sync` needs no other.
             for older in self._earlier_logs:
                 if not Path(self.run.dir).is_relative_to(older):
                     shutil.rmtree(older, ignore_errors=True)
+
+
+@contextmanager
+def _opening(run_id: str) -> Iterator[None]:
+    """The client keeps the id of a run that failed to open, and would refuse every later try."""
+    import wandb
+
+    with _one_at_a_time:
+        try:
+            yield
+        except Exception:
+            with suppress(Exception):
+                wandb.setup().assert_service().inform_finish(run_id)
+            raise
 
 
 def stored_values(folder: RunFolder) -> dict[str, Any]:
@@ -153,7 +172,7 @@ def upload_lock(folder: RunFolder) -> FileLock:
 
 def note(folder: RunFolder, **changes: Any) -> None:
     """Change some fields of a run's receipt."""
-    receipt = {"format": 1} | read_receipt(folder) | changes
+    receipt = {"format": 1} | read_receipt(folder) | changes | {"time": time.time()}
     write_text(receipt_file(folder), json.dumps(receipt, indent=2) + "\n")
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 from filelock import Timeout
@@ -107,8 +108,10 @@ def _blocks(problem: Problem, places: dict[str, Place]) -> list[Any]:
     import wandb_workspaces.reports.v2 as wr
 
     metrics = sorted(problem.metrics, key=lambda name: name not in HEADLINES)[:PANELS]
-    over_seeds = {"aggregate": True, "groupby_aggfunc": "mean", "groupby_rangefunc": "minmax"}
-    panels = [wr.LinePlot(title=name, x=AXIS, y=[name], **over_seeds) for name in metrics]
+    over_seeds = partial(wr.LinePlot, aggregate=True, groupby_aggfunc="mean")
+    panels: list[Any] = [
+        over_seeds(name, AXIS, [name], groupby_rangefunc="minmax") for name in metrics
+    ]
     panels += [wr.MediaBrowser(media_keys=["picture"]), wr.RunComparer(diff_only=True)]
     runsets = [runset for method in problem.methods for runset in _runsets(method, places)]
     commands = [entry.command for m in problem.methods for entry in m.entries if entry.command]

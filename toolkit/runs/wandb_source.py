@@ -153,7 +153,7 @@ def _view(run: Any, earlier: RunView | None) -> RunView:
     config, summary = run.config, run.summary_metrics
     state, error = _STATES.get(run.state, "failed"), str(summary.get("error") or "")
     if run.state == "finished":
-        state = "stopped" if summary.get("status") == "stopped" else "finished"
+        state = "stopped" if summary.get("status") in ("stopped", "running") else "finished"
     elif state == "failed":
         error = error or f"W&B lists it as {run.state}"
     beat = datetime.fromisoformat(run.heartbeat_at or run.created_at)
