@@ -25,7 +25,7 @@ AGENT: dict[str, Any] = {
 
 BY_TASK = {
     "gym": gym_settings.CONTINUOUS,
-    "navigation": {"steps": 300_000, "envs": 120, "agent.discount": 0.99},
+    "navigation": {"steps": 150_000, "envs": 120, "agent.discount": 0.99},
 }
 
 PAPER = {

@@ -6,7 +6,8 @@ seeds: 5
 settings:
   task: sampling
   sampling.reward.kind: gradient
-  steps: 100000 # For every method alike; a population's transitions count.
+  steps: 80000 # For every method alike; a population's transitions count.
+  agent.batch_size: 64
   episodes: 100
 arms:
   ENSAC: ensac
