@@ -28,7 +28,7 @@ CONTESTANTS = {
     "SBX, 8 a block": {"library": "sbx", "block": 8},
     "SB3": {"library": "stable_baselines3", "block": 64},
 }
-"""A block is the updates between two rounds of collecting. The peers' usual `train_freq=1` makes 8."""
+"""A block is the updates between rounds of collecting. The peers' usual `train_freq=1` makes 8."""
 GOOD_PENDULUM = -200
 
 

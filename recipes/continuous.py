@@ -23,7 +23,7 @@ AGENT: dict[str, Any] = {
     "warmup_steps": 4000,
 }
 
-BY_TASK = {
+BY_TASK: dict[str, dict[str, Any]] = {
     "gym": gym_settings.CONTINUOUS,
     "navigation": {"steps": 150_000, "envs": 120, "agent.discount": 0.99},
 }

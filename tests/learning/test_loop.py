@@ -11,9 +11,9 @@ from torch.testing import assert_close
 from torchrl.envs.utils import check_env_specs
 from toys import Aim, Corridor, fit
 
+from toolkit.learning.compiling import can_compile
 from toolkit.learning.ddpg import DDPG
 from toolkit.learning.dqn import DQN
-from toolkit.learning.compiling import can_compile
 from toolkit.learning.gym import GymEnv
 from toolkit.learning.sac import SAC
 from toolkit.settings.agents import DDPGConfig, DQNConfig, SACConfig

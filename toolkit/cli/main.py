@@ -71,7 +71,8 @@ def _dispatch(words: list[str]) -> int:
     # A command whose flags depend on its arguments asks for the rest by `set_defaults(rest=[])`.
     if subparser.get_default("rest") is None:
         return int(module.run(subparser.parse_args(words[1:])))
-    arguments, arguments.rest = subparser.parse_known_args(words[1:])
+    arguments, rest = subparser.parse_known_args(words[1:])
+    arguments.rest = rest
     return int(module.run(arguments))
 
 

@@ -134,7 +134,8 @@ class Population(Callback):
                 self._begin_generation(trainer, seed)
 
     def state_dict(self) -> dict[str, Any]:
-        tallies = self.agent.all_gather(self.tallies).view(-1, *self.tallies.shape).cpu()
+        gathered = self.agent.trainer.strategy.all_gather(self.tallies)
+        tallies = gathered.view(-1, *self.tallies.shape).cpu()
         seeds = [
             {"lineage": lineage.state_dict(), "tallies": tallies[:, seed].clone()}
             for seed, lineage in enumerate(self.lineages)

@@ -35,14 +35,14 @@ def draw_run(
     figure = Figure(figsize=(13, 6.2) if draw_episodes else (7, 4.5), layout="constrained")
     figure.suptitle(title, parse_math=False)
     if draw_episodes:
-        left, right = figure.subfigures(1, 2, width_ratios=(3, 2))
+        left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=(3, 2))[0]
         draw_episodes(left)
         axes = right.subplots()
     else:
         axes = figure.subplots()
     for key, style in _CURVES.items():
         points = [(row["env_steps"], row[key]) for row in records if row.get(key) is not None]
-        axes.plot(*np.reshape(points, (-1, 2)).T, **style)  # type: ignore[arg-type]
+        axes.plot(*np.reshape(points, (-1, 2)).T, **style)
     axes.set(xlabel="transitions", ylabel="return", title="Learning curve")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)

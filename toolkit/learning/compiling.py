@@ -14,7 +14,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 SKINNY = 8
-"""A product with a side this short is cheaper as a loop fused with its neighbours than as a call."""
+"""A product with a side this short is cheaper as a loop, fused with its neighbours."""
 
 LARGE = 2**22
 """Multiplications from which oneDNN pays for its dearer call. Unlike the BLAS in torch's wheels,
@@ -51,7 +51,7 @@ def compile_update(
         return outputs
 
     on_cpu, aten = inputs[0].is_cpu, torch.ops.aten
-    products = {aten.bmm.default: _product, aten.baddbmm.default: _product_and_bias}
+    products: Any = {aten.bmm.default: _product, aten.baddbmm.default: _product_and_bias}
     trace = make_fx(flat, products if on_cpu else {}, "fake", _allow_non_fake_inputs=True)
     native: Any = to_native(trace(*inputs), inputs, {"cpp_wrapper": on_cpu, "size_asserts": False})
     numbered = tree_unflatten(range(layouts[0].num_leaves), layouts[0])

@@ -41,7 +41,7 @@ def perceptron(layers: Layers, inputs: Tensor) -> Tensor:
 
 
 def blockwise(layers: Layers, inputs: Tensor) -> Tensor:
-    """A network on each block of (members, rows, parts × inputs): (members, rows, parts, outputs)."""
+    """From (members, rows, parts × inputs) to (members, rows, parts, outputs), block by block."""
     members, rows = inputs.shape[:2]
     outputs = perceptron(layers, inputs.reshape(members, -1, layers[0].shape[-2]))
     return outputs.view(members, rows, -1, outputs.shape[-1])

@@ -88,7 +88,7 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def override(config: Config, settings: Mapping[str, Any]) -> Config:
     """A copy of a dataclass with dotted or nested settings, given as values or as text."""
     known = {setting.name: setting for setting in settings_of(config)}
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in flatten(settings).items():
         section, _, key = name.rpartition(".")
         if section in known and isinstance(known[section].value, dict):

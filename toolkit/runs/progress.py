@@ -45,8 +45,9 @@ class ProgressBar(Callback):
                 f"{experience.env_steps:,}/{experience.steps:,} steps, {left:.0f} s left  {note}"
             )
 
-    def on_train_end(self, trainer: Trainer, agent: Any, *_: Any) -> None:
+    def on_train_end(self, trainer: Trainer, agent: Any) -> None:
         if self.bar.live.is_started:
             self.bar.stop()
 
-    on_exception = on_train_end
+    def on_exception(self, trainer: Trainer, agent: Any, exception: BaseException) -> None:
+        self.on_train_end(trainer, agent)
