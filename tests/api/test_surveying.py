@@ -19,7 +19,7 @@ from survey_files import (
 
 from toolkit.api import BadInput, NoRoute, survey
 from toolkit.cli.main import main
-from toolkit.settings.survey import PLANNERS, OptimiserConfig, SurveyConfig
+from toolkit.settings.survey import PLANNERS, ErrorConfig, OptimiserConfig, SurveyConfig
 
 WEST = (0.0, 10.5)
 
@@ -139,6 +139,20 @@ def test_endurance_ends_one_platforms_survey(plan):
 
     assert 40e3 < water_speeds(short) @ np.diff(short[:, 0]) <= 50e3
     assert full[-1, 0] - short[-1, 0] > 30 * 3600
+
+
+def test_a_very_exact_glider_does_not_upset_the_arithmetic(plan):
+    plan(
+        forecast(members=3), start=HOT_SPOT, speed=0.25, errors=ErrorConfig(observation_error=1e-3)
+    )
+
+    assert 0.5 < plan.result.variance_removed <= 1.001
+
+
+def test_a_glider_in_a_current_ranges_out_and_still_gets_home(plan):
+    (track,) = plan(forecast(east=0.15), speed=0.25, start=[0, 11], recover=(0, 11))
+
+    assert np.ptp(track[:, 1:3], axis=0).max() * DEGREE > 8e3 and tuple(track[-1, 1:3]) == (0, 11)
 
 
 def test_a_survey_lasts_five_days_at_most_by_default(plan):

@@ -137,6 +137,11 @@ def _ensemble(field: Field, errors: ErrorConfig) -> Field:
             f"{errors.members} members of this forecast are past the limit of {MOST_VALUES:,} "
             "values: cut it to the survey's area and days, or lower --members"
         )
+    if len(temperature) > 1 and not _spread(field) > 0:
+        raise BadInput(
+            "the ensemble's members do not differ, so no measurement could move them: give "
+            "distinct members, or a single run"
+        )
     return replace(field, temperature=ensemble_of(field, errors).temperature)
 
 

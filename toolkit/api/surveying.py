@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -39,7 +39,7 @@ from toolkit.settings.survey import (
 
 Position = str | tuple[float, float]
 Value = TypeVar("Value")
-Each = Value | list[Value]
+Each: TypeAlias = Value | Sequence[Value]
 """One value for the whole fleet, or a list with one for each platform."""
 
 _FEW_MEMBERS = 10
@@ -147,7 +147,12 @@ def survey(
         uncertainty=source_of(layout.heat, errors),
         filter=settings,
         variance_removed=removed,
-        notes=[*notes, *missed, *_remarks(layout, tracks), *layout.waters.field.notes],
+        notes=[
+            *notes,
+            *missed,
+            *_remarks(layout, tracks, request.seconds),
+            *layout.waters.field.notes,
+        ],
         files=[],
     )
     if out is None:
@@ -189,7 +194,9 @@ def _suffixes(formats: Sequence[str]) -> list[str]:
 
 def _each(count: int | None, given: dict[str, Any]) -> list[dict[str, Any]]:
     """Each platform's own value of every setting."""
-    lists = {name: value if isinstance(value, list) else [value] for name, value in given.items()}
+    lists = {n: list(v) if isinstance(v, list | tuple) else [v] for n, v in given.items()}
+    if any(isinstance(part, int | float) for part in lists["start"]):  # One pair of degrees.
+        lists["start"] = [given["start"]]
     count = max(map(len, lists.values())) if count is None else count
     require_range("platforms", count, 1, MAX_PLATFORMS)
     for name, values in lists.items():
@@ -227,7 +234,8 @@ def _span(
     sources: Sequence[Forecast], asked: datetime | None, days: float | None
 ) -> tuple[tuple[datetime, datetime], list[str]]:
     """The departure and the end, with a note if the forecast cuts the survey short."""
-    depart = departure(max(sources, key=lambda each: len(each.times) > 1), asked)
+    changing = [each for each in sources if len(each.times) > 1] or sources[:1]
+    depart = max(departure(each, asked) for each in changing)
     depart += timedelta(microseconds=-depart.microsecond % 1_000_000)
     wanted, last = depart + timedelta(days=days or USUAL_DAYS), shared_span(sources, depart)
     if last is None or wanted <= last:
@@ -255,7 +263,7 @@ def _uncertainty(
     return tables, settings
 
 
-def _remarks(layout: Layout, tracks: Sequence[Fix]) -> list[str]:
+def _remarks(layout: Layout, tracks: Sequence[Fix], seconds: float) -> list[str]:
     notes, mission = list(layout.notes), layout.mission
     members, _, levels = water_column(layout.heat)[0].shape[:3]
     if 1 < members < _FEW_MEMBERS:
@@ -263,9 +271,14 @@ def _remarks(layout: Layout, tracks: Sequence[Fix]) -> list[str]:
     if levels == 1 and layout.heat.bathymetry is None:
         notes.append("The forecast has one level and no sea bed, so no greater depth is planned.")
     for number, (helm, track) in enumerate(zip(layout.helms, tracks, strict=True), 1):
-        if len(track.place) < len(mission.seconds):
+        if helm.platform.lasts < seconds:
             lasts = format_duration(len(helm.steps) * helm.craft.seconds)
             notes.append(f"Platform {number} ends after {lasts}, for its endurance.")
+        if helm.deepest < helm.platform.rated_depth and track.depth.max() == helm.deepest:
+            notes.append(
+                f"Platform {number} dives to {helm.deepest:,.0f} m at most, to surface at each "
+                "waypoint: raise --step-hours for deeper dives."
+            )
         outside = ~mission.grounds.in_region(track.place.numpy() + mission.origin)
         if outside.any():
             notes.append(f"Platform {number} has {outside.sum()} waypoints outside the region.")

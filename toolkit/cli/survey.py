@@ -37,7 +37,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rated-depth", type=float, metavar="M", help="default: 1000", **each)
     slope = "m/s (default: 0.1 for a glider, else a third of the speed)"
     add("--vertical-speed", type=float, metavar="V", help=slope, **each)
-    add("--endurance", type=length, metavar="LENGTH", help="through the water, as 300km", **each)
+    add(
+        "--endurance", type=_endurance, metavar="LENGTH", help="through the water, as 300km", **each
+    )
     add("--platforms", type=int, metavar="N", help="the fleet's size, if no flag is repeated")
 
     add = parser.add_argument_group("when and where").add_argument
@@ -87,6 +89,12 @@ def length(text: str) -> float:
     text = text.strip().lower()
     unit = next((unit for unit in ("km", "nmi", "m") if text.endswith(unit)), "m")
     return float(text.removesuffix(unit)) * {"km": 1000, "nmi": 1852, "m": 1}[unit]
+
+
+def _endurance(text: str) -> float:
+    if text.strip()[-1:].isdigit() and length(text) < 10_000:
+        raise argparse.ArgumentTypeError(f"give {text} a unit, as {text}km or {text}m")
+    return length(text)
 
 
 def given(kind: Any, args: argparse.Namespace) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from toolkit.export.chart import chart_position, draw_sea
-from toolkit.export.route_picture import _draw_zones
+from toolkit.export.route_picture import draw_zones
 from toolkit.export.survey_picture import SHADES, TRACK_COLOURS
 from toolkit.navigation.routing.waters import Waters
 from toolkit.ocean.grid import Array, Grid
@@ -46,7 +46,7 @@ def draw_plan(
         axes = panels[key]
         mesh = axes.pcolormesh(grid.x + shift, grid.y, spread, cmap=SHADES, norm=scale, zorder=0)
         draw_sea(axes, sea, 0)
-        _draw_zones(axes, waters)
+        draw_zones(axes, waters)
         _from_above(axes, waters, mission, lines)
         axes.set(title=title, xlim=(west, east), ylim=(south, north))
     label = "spread at the end, °C (RMS over the depths in reach)"
@@ -78,9 +78,12 @@ def _depths(axes: Axes, tracks: Sequence[tuple[Stations, bool]]) -> None:
     axes.set_prop_cycle(color=TRACK_COLOURS)
     for stations, glides in tracks:
         hours = [(at.time - stations[0].time).total_seconds() / 3600 for at in stations]
-        style = {"drawstyle": "steps-pre", "linestyle": ":"} if glides else {"marker": "."}
+        style: dict[str, Any] = (
+            {"drawstyle": "steps-pre", "linestyle": ":"} if glides else {"marker": "."}
+        )
         axes.plot(hours, [at.depth for at in stations], linewidth=1.1, **style)
     dotted = "; dotted, the bottom of a glider's dives" * any(glides for _, glides in tracks)
     axes.set(xlabel=f"hours from launch{dotted}", ylabel="depth, m")
-    axes.invert_yaxis()
+    deepest = max(10, *(at.depth for stations, _ in tracks for at in stations))
+    axes.set_ylim(1.05 * deepest, -0.05 * deepest)
     axes.grid(alpha=0.3)

@@ -38,7 +38,7 @@ def draw_route(
     if waters.field.ice is not None and waters.field.ice.any():
         axes.fill([], [], fc=ICE, ec="grey", label="sea ice on the way")
     limits = np.array([axes.get_xlim(), axes.get_ylim()])
-    _draw_zones(axes, waters)
+    draw_zones(axes, waters)
     lines = [_charted(waters, divide(route.marks[:, :2], 16))]
     axes.plot(*lines[0].T, color=_ROUTE, marker=".", markevery=16, label="route", zorder=3)
     if shortest is not None:
@@ -55,7 +55,7 @@ def _charted(waters: Waters, points: Array) -> Array:
     return chart_position(waters.field, waters.plane.position(points))
 
 
-def _draw_zones(axes: Axes, waters: Waters) -> None:
+def draw_zones(axes: Axes, waters: Waters) -> None:
     """Draw the zones that reach the waters, with an entry in the legend."""
     if waters.charted_zones is None:
         return

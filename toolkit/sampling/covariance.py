@@ -5,7 +5,7 @@ and ξ is a smooth random field with the correlation
 
     exp(−½ [(distance / length)² + (Δ ln(depth + 50 m) / 0.7)² + (Δt / 10 days)²])
 
-It is a fixed sum of waves in longitude, latitude, depth and date, so every command that reads any
+It is a fixed sum of waves in longitude, latitude, depth and time, so every command that reads any
 part of a file builds the same ensemble there.
 """
 
@@ -167,9 +167,8 @@ def _random_fields(like: Field, errors: ErrorConfig) -> Values:
         turned = (phase % (2 * math.pi)).astype(np.float32)
         return np.concatenate([np.cos(turned), np.sin(turned)], -1)
 
-    dates = like.seconds + (like.epoch.timestamp() if like.epoch else 0)
     height = np.log(depths + _MIXED_DEPTH)[:, None] / _LOG_DEPTH_SCALE
-    upright = waves(down * height + onward * dates[:, None, None] / _MEMORY)
+    upright = waves(down * height + onward * like.seconds[:, None, None] / _MEMORY)
     upright = upright.reshape(members, -1, 2 * _WAVES_DOWN)
     points = cartesian(np.stack([like.grid.x, like.grid.y], -1).reshape(-1, 2))
     fields = np.empty((*upright.shape[:2], len(points)), np.float32)
@@ -179,7 +178,7 @@ def _random_fields(like: Field, errors: ErrorConfig) -> Values:
         np.matmul(upright, sizes @ waves(points[some] @ across).T, out=piece)
         piece -= piece.mean(0)
         piece /= np.sqrt(np.einsum("mln,mln->ln", piece, piece) / (members - 1))
-    return fields.reshape(members, len(dates), len(depths), *like.grid.shape)
+    return fields.reshape(members, len(like.seconds), len(depths), *like.grid.shape)
 
 
 def _resampled(values: Values, source: Grid, grid: Grid) -> Values:

@@ -14,7 +14,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from toolkit.ocean.field import Field
-from toolkit.ocean.grid import Array
+from toolkit.ocean.grid import Array, bilinear
 from toolkit.ocean.plane import Plane
 from toolkit.ocean.shore import Shore, file_edges
 from toolkit.ocean.zones import ChartedZones
@@ -25,6 +25,8 @@ from toolkit.settings.survey import Platform
 Points = NDArray[np.complex128]
 
 _MOST_PIECES = 2000
+_LEAST_HEADWAY = 0.05
+"""What a leg that cannot be held counts as, in shares of the speed: the current may yet turn."""
 _DETOUR = 1.04
 """By how much a path along the nodes' rows, columns and diagonals is longer, on average."""
 
@@ -54,6 +56,11 @@ class Grounds:
     shore: Shore
     region: shapely.Geometry | None
     """The polygons to be surveyed, in the plane."""
+
+    @cached_property
+    def points(self) -> Points:
+        """(rows, columns) those of the nodes."""
+        return np.asarray(self.nodes[..., 0] + 1j * self.nodes[..., 1], complex)
 
     def position(self, point: Points) -> Array:
         """(..., 2) longitude and latitude."""
@@ -90,9 +97,16 @@ class Grounds:
         fly(water, self.shore, self._fence, craft, float(time), legs, marks, found)
         return ends
 
+    def usual_current(self, dive: float | None) -> Points:
+        """(rows, columns) m/s over time: at the top, or as a glider's with dives to this depth."""
+        water = self._water if dive is None else self._dive_mean
+        level = abs(water.depths[:, None, None] - np.minimum(self.floor, dive or 0)).argmin(0)
+        mean = np.take_along_axis(water.current.mean(0), level[None, ..., None], 0)[0]
+        return np.asarray(mean @ [1, 1j])
+
     @cached_property
-    def links(self) -> tuple[NDArray[np.int64], Array]:
-        """(links, 2) flat indices of neighbouring nodes with open water between, and the metres."""
+    def links(self) -> NDArray[np.int64]:
+        """(links, 2) flat indices of neighbouring nodes with open water between them."""
         flat = np.arange(self.floor.size).reshape(self.floor.shape)
         sides = [(flat[:, :-1], flat[:, 1:]), (flat[:-1], flat[1:])]
         sides += [(flat[:-1, :-1], flat[1:, 1:]), (flat[:-1, 1:], flat[1:, :-1])]
@@ -100,8 +114,7 @@ class Grounds:
         pairs = pairs[~self.field.land.ravel()[pairs].any(1)]
         points, clear = self.nodes.reshape(-1, 3), np.empty(len(pairs))
         open_links(self.shore, points, pairs, clear)
-        pairs = pairs[clear > 0]
-        return pairs, self.plane.distance(points[pairs[:, 0], :2], points[pairs[:, 1], :2])
+        return np.asarray(pairs[clear > 0])
 
     @cached_property
     def _peak(self) -> float:
@@ -112,7 +125,7 @@ class Grounds:
         field = self.field
         assert field.current is not None
         depths = np.zeros(1) if field.depths is None else field.depths
-        current = np.require(field.current[0], np.float32, "CW")
+        current = np.require(field.current[0], np.float32, ["C", "W"])
         return Water(self.nodes, self.floor, current, np.array(field.seconds), np.array(depths))
 
     @cached_property
@@ -136,30 +149,46 @@ class Grounds:
 
 
 class Approach:
-    """About how far it is through open water to a point or an area."""
+    """About how far a platform has to go through the water to reach a point or an area."""
 
-    def __init__(self, grounds: Grounds, goal: shapely.Geometry) -> None:
-        self.grounds, self.goal = grounds, goal
-        self._slack = 1.5 * grounds.field.grid.cell_size
-        straight = self._straight(grounds.nodes[..., 0] + 1j * grounds.nodes[..., 1]).ravel()
-        (pairs, metres), near = grounds.links, np.flatnonzero(straight <= self._slack)
-        source = len(straight)
-        ends = np.concatenate([pairs, np.stack([near, np.full_like(near, source)], -1)])
-        lengths = np.append(metres / _DETOUR, straight[near] + 1)
-        graph = coo_array((lengths, tuple(ends.T)), shape=(source + 1, source + 1)).tocsr()
-        self._metres = dijkstra(graph, False, source)[:-1].reshape(grounds.floor.shape)
+    def __init__(self, grounds: Grounds, goal: shapely.Geometry, flow: Points) -> None:
+        """`flow` is the (rows, columns) usual current, as a share of the platform's speed."""
+        self.grounds, self.goal, self.flow = grounds, goal, flow
+        self._near = 1.5 * grounds.field.grid.cell_size
+        nodes, flow = grounds.points.ravel(), flow.ravel()
+        # The search runs backwards, from one more node that stands for the goal.
+        later, earlier = np.concatenate([grounds.links, grounds.links[:, ::-1]]).T
+        legs = (nodes[later] - nodes[earlier]) * grounds.plane.scale(nodes[later].imag) / _DETOUR
+        last = self._straight(nodes)
+        near, source = np.flatnonzero(abs(last) <= self._near), len(nodes)
+        lengths = _swum(legs, (flow[later] + flow[earlier]) / 2), _swum(last[near], flow[near]) + 1
+        ends = np.append(later, np.full_like(near, source)), np.append(earlier, near)
+        graph = coo_array((np.concatenate(lengths), ends), shape=(source + 1, source + 1)).tocsr()
+        self._metres = dijkstra(graph, indices=source)[:-1].reshape(grounds.points.shape)
 
     def metres(self, point: Points) -> Array:
-        """From each point; as the crow flies where the nodes around it lead nowhere."""
+        """From each of (n,) points; straight if it is near, or the nodes around lead nowhere."""
         grounds = self.grounds
         index = grounds.field.grid.index(grounds.position(point))
         corner = np.clip(index.astype(int), 0, np.array(self._metres.shape[::-1]) - 2)
-        column, row = corner[..., :1] + [0, 1, 0, 1], corner[..., 1:] + [0, 0, 1, 1]
-        x, y, scale = np.moveaxis(grounds.nodes[row, column], -1, 0)
-        by_nodes = (self._metres[row, column] + scale * abs(x + 1j * y - point[..., None])).min(-1)
-        by_nodes = np.where(by_nodes < np.inf, by_nodes - self._slack, 0)
-        return np.maximum(self._straight(point), by_nodes)
+        around = corner[:, 1:] + [0, 0, 1, 1], corner[:, :1] + [0, 1, 0, 1]
+        apart = abs(grounds.points[around] - point[:, None]) * grounds.nodes[*around, 2]
+        with np.errstate(invalid="ignore"):
+            between = bilinear(self._metres, index)
+        by_nodes = np.fmin(between, (self._metres[around] + apart).min(1))
+        straight = self._straight(point)
+        direct = (abs(straight) <= self._near) | ~np.isfinite(by_nodes)
+        return np.where(direct, _swum(straight, self.flow[around].mean(1)), by_nodes)
 
-    def _straight(self, point: Points) -> Array:
-        apart = shapely.distance(self.goal, shapely.points(point.real, point.imag))
-        return np.asarray(apart * self.grounds.plane.scale(point.imag))
+    def _straight(self, point: Points) -> Points:
+        """Metres east and north to the nearest part of the goal."""
+        lines = shapely.shortest_line(shapely.points(point.real, point.imag), self.goal)
+        nearest = shapely.get_coordinates(lines)[1::2] @ [1, 1j]
+        return np.asarray((nearest - point) * self.grounds.plane.scale(point.imag))
+
+
+def _swum(leg: Points, flow: Points) -> Array:
+    """Metres through the water for a straight leg, in a current of `flow` times the speed."""
+    turned = flow * np.exp(-1j * np.angle(leg))
+    ground = turned.real + np.sqrt(np.maximum(1 - turned.imag**2, 0))
+    return np.asarray(abs(leg) / np.maximum(ground * (abs(turned.imag) < 1), _LEAST_HEADWAY))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import shapely
@@ -46,19 +45,6 @@ class Mission:
     separation: float
     """m."""
 
-    @cached_property
-    def homeward(self) -> Approach | None:
-        """The way to the recovery point."""
-        if self.recovery is None:
-            return None
-        return Approach(self.grounds, shapely.Point(self.recovery.real, self.recovery.imag))
-
-    @cached_property
-    def inward(self) -> Approach | None:
-        """The way into the region."""
-        region = self.grounds.region
-        return None if region is None else Approach(self.grounds, region)
-
     def crowded(self, start: Points, end: Points, other: Points) -> NDArray[np.bool_]:
         """Whether legs come within the separation of another platform's (2,) leg of that step.
 
@@ -99,7 +85,14 @@ class SeaHelm:
         place = torch.tensor([launch - mission.origin], dtype=torch.complex128)
         self.start = Fix(place, rest, rest, rest, rest)
         self.hope = 0.9
-        """The share of its speed that it counts on making good towards the recovery point."""
+        """The share of its speed that it counts on having for the way to the recovery point."""
+        grounds, recovery = mission.grounds, mission.recovery
+        flow = grounds.usual_current(self.deepest if platform.glides else None) / platform.speed
+        home = None if recovery is None else shapely.Point(recovery.real, recovery.imag)
+        self._homeward, self._inward = (
+            None if goal is None else Approach(grounds, goal, flow)
+            for goal in (home, grounds.region)
+        )
 
     def legs(self, at: Fix, step: int, targets: Tensor, others: Sequence[Fix]) -> Fix:
         """(beams, options) ends of this step, making for each of (beams, depths) targets."""
@@ -124,18 +117,18 @@ class SeaHelm:
         penalty = _UNTIDY * abs(thrust - forward) if step > 1 else np.zeros(safe.shape)
         if self.profiles:
             penalty += _STRANDED * (ends[..., 2] < min(_LEAST_DIVE, self.deepest))
-        if mission.inward is not None:
+        if self._inward is not None:
             astray = safe & ~(mission.grounds.in_region(start)[:, None] & (ends[..., 4] > 0))
-            penalty[astray] += _OUTSIDE * (1 + mission.inward.metres(end[astray]) / self.metres)
+            penalty[astray] += _OUTSIDE * (1 + self._inward.metres(end[astray]) / self.metres)
         place = np.where(safe, end, start[:, None]) - mission.origin
         parts = place, ends[..., 2], np.angle(thrust), abs(thrust), np.where(safe, penalty, np.inf)
         return Fix(*map(torch.from_numpy, parts))
 
     def worry(self, place: Tensor, step: int) -> Tensor | float:
         """A penalty for each step's length by which the recovery point would be missed."""
-        if self.mission.homeward is None:
+        if self._homeward is None:
             return 0.0
-        steps = self.mission.homeward.metres(place.numpy() + self.mission.origin) / self.metres
+        steps = self._homeward.metres(place.numpy() + self.mission.origin) / self.metres
         short = steps - self.hope * (self.steps[-1] - step)
         return torch.from_numpy(_LATE * short.clip(min=0))
 

@@ -58,20 +58,19 @@ def read_observations(path: Path, epoch: float) -> Observations:
 
 
 def _depths(table: Table) -> Array:
-    unit = table.units["depth"] or "m"
+    unit = table.units["depth"].strip("-") or "m"
     metres = factor(unit, "m")
     if metres is None:
         raise BadInput(f"in {table.name}, the depth's unit {unit!r} is no length: give metres")
     depths = metres * table.numbers("depth", blanks=True)
-    if ((depths < 0) & (depths != -999) & (depths != -9999)).sum() > (depths > 0).sum() and (
-        depths < -_SENSOR_OFFSET
-    ).any():
+    aloft = (depths < -_SENSOR_OFFSET) & ~np.isin(depths, (-99, -999, -9999))
+    if aloft.sum() > (depths > 0).sum():
         raise BadInput(f"most depths in {table.name} are negative: give metres below the surface")
     return depths
 
 
 def _celsius(path: Path, table: Table) -> Array:
-    unit = re.sub(r"(?i)i[tp]+s.?\d\d", "", table.units["temperature"]).strip(" ,") or "degC"
+    unit = re.sub(r"(?i)i[tp]+s.?\d\d", "", table.units["temperature"]).strip(" ,-") or "degC"
     labelled = File(path, xr.Dataset({"temperature": ((), 0.0, {"units": unit})}), lambda: None)
     try:
         line = conversion(labelled.variables["temperature"], TEMPERATURE, ReaderConfig())

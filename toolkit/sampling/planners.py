@@ -18,7 +18,7 @@ from toolkit.settings.survey import OptimiserConfig
 Actor = Callable[[Tensor], Tensor]
 """From (platforms, features) to (platforms, 3) turn, depth and throttle, each in [−1, 1]."""
 
-_HOPES = (0.9, 0.7, 0.4, 0.0)
+_HOPES = (0.9, 0.7, 0.5, 0.25, 0.0)
 
 
 def by_optimiser(

@@ -18,6 +18,8 @@ from toolkit.sampling.rewards import Coverage, nearest_neighbour
 from toolkit.settings.sampling import SamplingConfig
 
 _AHEAD = (-90, -45, 0, 45, 90)
+_Layer = tuple[Tensor, Tensor, Tensor]
+"""Indices of the sea, the time and the level."""
 _AROUND = (-135, *_AHEAD, 135, 180)
 
 
@@ -83,16 +85,17 @@ class Senses:
         return torch.cat([torch.cat(features, -1).flatten(1), *shared], -1)
 
     def _gradients(
-        self, state: State, frame: Tensor, layer: tuple[Tensor, ...], here: Tensor, turn: Tensor
+        self, state: State, frame: Tensor, layer: _Layer, here: Tensor, turn: Tensor
     ) -> list[Tensor]:
         """What the gradient reward shows: unpaid worth, obstacles, the fields and pointers."""
         place = here[..., 0]
         rays = self.charts.floor_at(state["sea"], here[..., None] + turn[..., None] * self._rays)
         clear = (rays >= state["depth"][..., None, None]).cumprod(-1).sum(-1) / rays.shape[-1]
+        row, column = self.charts.node(place)
         return [
             *self._worth_left(state, frame, here, turn),
             1 - clear,
-            self.charts.fields[(*layer, slice(None), *self.charts.node(place))].float() / 2,
+            self.charts.fields[(*layer, slice(None), row, column)].float() / 2,
             torch.view_as_real(self._pointers(state, place) * turn.conj()).flatten(2),
         ]
 

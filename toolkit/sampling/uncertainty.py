@@ -29,6 +29,8 @@ LEVELS = 8
 """Depths at which views are tabulated; between them they are interpolated."""
 _TIMES = 6
 _LEAST_ANCHORS, _ANCHORS_A_MODE = 640, 5
+_LEAST_NOISE = 1e-4
+"""As a share of a measurement's variance. With less, Σ would not stay positive in 32 bits."""
 _TABLES = ("views", "prior", "variance", "noise")
 
 
@@ -198,8 +200,9 @@ def uncertainty_of(
         tapered = upright[index, :, None] * basis
         for time in range(len(kept)):
             view = (seen[time, slot] @ anchors.T).mul_(flat) @ tapered
-            unexplained = seen[time, slot].square().sum(-1) - view.square() @ prior
-            noise[slot] = config.observation_error**2 + unexplained.clamp_(min=0)
+            whole = seen[time, slot].square().sum(-1)
+            unexplained = torch.maximum(whole - view.square() @ prior, _LEAST_NOISE * whole)
+            noise[slot] = config.observation_error**2 + unexplained
             views[time, slot] = (view * noise[slot, :, None].rsqrt()).clamp_(-6e4, 6e4)
     shape = ensemble.grid.shape
     return Uncertainty(

@@ -1,5 +1,6 @@
 """Settings of `survey` and `assimilate`, and of the direct optimiser."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -83,12 +84,17 @@ class Platform:
         if self.vertical_speed is not None:
             require_range("vertical speed", self.vertical_speed, 0, 20, above=True)
         if self.endurance is not None:
-            require_range("endurance", self.endurance, 0, above=True)
+            require_range("endurance", self.endurance, 100)
 
     @property
     def glides(self) -> bool:
         """Whether it flies a sawtooth."""
         return self.vehicle == "glider"
+
+    @property
+    def lasts(self) -> float:
+        """Seconds of endurance at its speed."""
+        return (self.endurance or math.inf) / self.speed
 
     @property
     def climb(self) -> float:

@@ -85,14 +85,14 @@ def read_region(region: str | Path) -> list[Zone]:
 def lay_out(forecast: Forecast, currents: Forecast | None, request: Request) -> Layout:
     """Read a window that grows until the current cannot carry the fleet out of it."""
     stops = [*request.starts, *filter(None, [request.recovery])]
-    swum = [min(p.speed * request.seconds, p.endurance or math.inf) for p in request.platforms]
+    swum = [p.speed * min(request.seconds, p.lasts) for p in request.platforms]
     margin = _ROOM * max(swum) + 3 * forecast.grid.cell_size + request.config.snap
     for attempt in range(4):
         heat, sea = read_sea(forecast, currents, stops, margin, request.span)
         waters = _waters(sea, request)
         afloat = _launched(forecast, waters, request, margin)
         grounds = _grounds(heat, waters, afloat, request)
-        points = waters.marks([stop[::-1] for stop in afloat])[:, :2] @ [1, 1j]
+        points = np.asarray(waters.plane.point([stop[::-1] for stop in afloat]) @ [1, 1j], complex)
         reach = _reach(grounds, request, points)
         farthest = abs(reach[:, None] - points).min(1) * grounds.plane.scale(reach.imag)
         if farthest.max() < margin or heat.grid.shape == forecast.grid.shape or attempt == 3:
@@ -187,7 +187,7 @@ def _reach(grounds: Grounds, request: Request, points: Points) -> Points:
     compass, depart = np.exp(2j * np.pi * np.arange(16) / 16), request.span[0]
     ends = []
     for platform, point in zip(request.platforms, points, strict=False):
-        seconds = min(request.seconds, (platform.endurance or math.inf) / platform.speed)
+        seconds = min(request.seconds, platform.lasts)
         craft, top = grounds.craft(platform, seconds), np.zeros(1)
         time = grounds.field.seconds_at(depart)
         ends.append(grounds.fly(craft, time, np.array([point]), top, top, compass)[0, :, :2])
@@ -206,7 +206,7 @@ def _table(grounds: Grounds, stops: Points, reach: Points) -> tuple[complex, flo
 
     bounds = box(np.append(reach, stops))
     bounds = bounds.mean(0) + _ROOM * (bounds - bounds.mean(0))
-    bounds = overlap(bounds, box(grounds.nodes[~grounds.field.land, :2] @ [1, 1j]))
+    bounds = overlap(bounds, box(grounds.points[~grounds.field.land]))
     if grounds.region is not None:
         wanted = overlap(bounds, np.reshape(grounds.region.bounds, (2, 2)))
         bounds = wanted if (wanted[0] < wanted[1]).all() else bounds
@@ -219,8 +219,9 @@ def _table(grounds: Grounds, stops: Points, reach: Points) -> tuple[complex, flo
 
 def _seconds(grounds: Grounds, request: Request, weight: Array, spacing: float) -> Array:
     """Whole, even times of the waypoints, since the field's epoch."""
-    platforms, field, span = request.platforms, grounds.field, request.seconds
-    lasts = min(span, *((p.endurance or math.inf) / p.speed for p in platforms))
+    platforms, field = request.platforms, grounds.field
+    spans = [min(request.seconds, platform.lasts) for platform in platforms]
+    span, lasts = max(spans), min(spans)
     if request.config.step_hours is not None:
         step = min(request.config.step_hours * 3600, lasts)
         if span / step > MOST_STEPS:

@@ -73,7 +73,7 @@ def read_sea(
     current, closed, notes = flow.current.mean(0), flow.land, list(flow.notes)
     if len(flow.current) > 1:
         notes.append(f"The currents are the mean of {len(flow.current)} ensemble members.")
-    if current.shape[1] == 1:
+    if current.shape[1] == 1 and not any("single level" in note for note in notes):
         notes.append("The currents have a single level, which stands for every depth.")
     if len(current) == 1:
         notes.append("The currents have a single time, and are taken as steady.")

@@ -108,7 +108,7 @@ def _copy_all_but(old: Dataset, new: Dataset, name: str, members: int | None) ->
             with np.errstate(invalid="ignore", over="ignore"):
                 cast = np.asarray(fill).astype(source.dtype)
             fill = cast if cast == fill or cast != cast else None
-        packed = "zlib" if source.dtype is not str and source.ndim > 1 else None
+        packed: Any = "zlib" if source.dtype is not str and source.ndim > 1 else None
         copy = new.createVariable(
             source.name, source.dtype, source.dimensions, packed, complevel=1, fill_value=fill
         )
