@@ -7,7 +7,7 @@ is `--navigation.senses_current false`. Its plain DQN is the `dqn` recipe.
 """
 
 from toolkit.recipes.recipe import Recipe
-from toolkit.settings.navigation import FadingDQNConfig, NavigationConfig
+from toolkit.settings.navigation import FadingDQNConfig, NavigationConfig, SafetyConfig
 from toolkit.settings.run import RunConfig
 
 PAPER = {
@@ -28,6 +28,7 @@ PAPER = {
     "navigation": {
         "state": {"window": 11, "overview": 40, "history": 10, "lookahead": False},
         "potential": {"attraction_range": 1e6, "attraction": 0.05, "shun_land": False},
+        "safety": {"action_filter": False},
         "through_water": False,
         "jittered_share": 0.0,
         "roaming_share": 0.0,
@@ -41,7 +42,7 @@ RECIPE = Recipe(
         steps=80_000,
         envs=128,
         validations=40,
-        navigation=NavigationConfig(current="predicted"),
+        navigation=NavigationConfig(current="predicted", safety=SafetyConfig(action_filter=True)),
         agent=FadingDQNConfig(
             hidden=(128, 128),
             batch_size=128,

@@ -29,21 +29,25 @@ arms:
     recipe: apf_dqn
     steps: 40000
     validations: 10
+    navigation.safety.action_filter: false
     navigation: {predictor: "@no physics", baselines: none}
   steering by all four:
     recipe: apf_dqn
     steps: 40000
     validations: 10
+    navigation.safety.action_filter: false
     navigation: {predictor: "@all four", baselines: none}
   steering by the true future:
     recipe: apf_dqn
     steps: 40000
     validations: 10
+    navigation.safety.action_filter: false
     navigation: {current: future, baselines: none}
   steering by the present:
     recipe: apf_dqn
     steps: 40000
     validations: 10
+    navigation.safety.action_filter: false
     navigation: {current: present, baselines: parts}
 against: [no physics, steering by no physics]
 measures:

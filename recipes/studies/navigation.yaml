@@ -3,6 +3,8 @@
 # The APF-DQN paper's comparison. T-APF and E-APF learn nothing, and come with every run.
 summary: APF-DQN beside DQN, its own variants and the potential fields, over 12 seeds
 seeds: 12
+settings:
+  navigation.safety.action_filter: false  # The bare policies, as in the paper.
 arms:
   DQN: dqn
   DQN-EG: {recipe: apf_dqn, agent.exploration: uniform}

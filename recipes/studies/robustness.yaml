@@ -4,6 +4,8 @@
 # of `toolkit study navigation` it trains nothing, as that study's runs serve.
 summary: APF-DQN and DQN in other currents, among other obstacles and under position noise
 seeds: 12
+settings:
+  navigation.safety.action_filter: false  # The bare policies, as in the paper.
 arms:
   APF-DQN: apf_dqn
   DQN: dqn

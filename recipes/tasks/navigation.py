@@ -20,6 +20,7 @@ from toolkit.ocean.storage import load_field, save_field
 from toolkit.recipes.tasks.predictors import read_predictor
 from toolkit.runs.task import EPISODES, SEA_FILE, Task, Verdict
 from toolkit.settings.agents import DQNConfig
+from toolkit.settings.navigation import MECHANISMS
 from toolkit.settings.notation import format_duration, format_length, format_time
 from toolkit.settings.run import RunConfig
 
@@ -63,6 +64,8 @@ class NavigationTask(Task):
             f"{format_duration(scenario.step_seconds)}; the best route takes "
             f"{format_duration(scenario.optimal_seconds)}.",
         )
+        if guards := [name for name in MECHANISMS if getattr(config.navigation.safety, name)]:
+            self.notes += (f"The policy is evaluated under: {', '.join(guards)}.",)
 
     @property
     def settled(self) -> dict[str, Any]:
@@ -101,7 +104,7 @@ class NavigationTask(Task):
         drawn = {name: everyone[name] for name in ("policy", "E-APF", "T-APF") if name in everyone}
         tracks = {name: (trial.track, self._outcome(trial)) for name, trial in drawn.items()}
         config = self.trials.config
-        mishaps = _MISHAPS if config.position_noise or config.safety.active else {}
+        mishaps = _MISHAPS if config.position_noise or config.safety.trap_stop else {}
         header = ["", "arrived", "steps", "time", "vs best", "path", "energy", "jittered"]
         distance = format_length(self._length(optimum))
         return Verdict(

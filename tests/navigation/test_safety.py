@@ -126,9 +126,9 @@ def test_a_hull_is_guarded_too(free_headings):
 def test_evaluate_takes_the_layer_and_the_noise(tmp_path, capsys):
     brief = {"steps": 16, "envs": 16, "episodes": 3, "navigation.baselines": "none"}
     run = recipe("dqn", brief | {"navigation.current": "present"}, out=tmp_path / "run")
-    assert run.summary["evaluation"]["success_rate"] == 0
 
-    assert evaluate(run.folder, safety=["action_filter"]).evaluation["collision_rate"] == 0
+    assert run.summary["evaluation"]["collision_rate"] == 0  # The filter is on by default.
+    assert evaluate(run.folder, safety=False).evaluation["collision_rate"] == 1
     assert main(["evaluate", str(run.folder), "--safety", "--position-noise", "0.2"]) == 0
     assert "aground" in capsys.readouterr().out
     with pytest.raises(BadInput, match="unknown safety mechanism"):

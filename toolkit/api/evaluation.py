@@ -27,7 +27,7 @@ def evaluate(
     *,
     episodes: int | None = None,
     recipe: str | Path | None = None,
-    safety: bool | Sequence[str] = False,
+    safety: bool | Sequence[str] | None = None,
     position_noise: float | None = None,
 ) -> Verdict:
     """Score a run's greedy policy beside the baselines. The run folder is left as it is.
@@ -39,8 +39,8 @@ def evaluate(
             Under `navigation` it may also set the `CONDITIONS`, as `navigation.current`.
         episodes: How many; by default as in the run.
         recipe: The recipe's file, if the run has one of your own.
-        safety: Turn on the whole safety layer, or some of action_filter, conservative_mode,
-            trap_stop and kalman_filter.
+        safety: The whole safety layer, none of it, or some of action_filter, conservative_mode,
+            trap_stop and kalman_filter; by default as in the run.
         position_noise: Standard deviation, in cells, of the position that the vessel is told.
 
     Returns:
@@ -75,13 +75,15 @@ def evaluate(
     return task.judge(greedy_policy(agent, layers), config.episodes)
 
 
-def _safety_settings(safety: bool | Sequence[str]) -> dict[str, bool]:
+def _safety_settings(safety: bool | Sequence[str] | None) -> dict[str, bool]:
+    if safety is None:
+        return {}
     if isinstance(safety, bool):
         safety = MECHANISMS if safety else ()
     chosen = [spelling(name) for name in ([safety] if isinstance(safety, str) else safety)]
     if unknown := [name for name in chosen if name not in MECHANISMS]:
         raise BadInput(f"unknown safety mechanism {unknown[0]}: choose {', '.join(MECHANISMS)}")
-    return {f"navigation.safety.{name}": name in chosen for name in MECHANISMS if chosen}
+    return {f"navigation.safety.{name}": name in chosen for name in MECHANISMS}
 
 
 def _elsewhere(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:

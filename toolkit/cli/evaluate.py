@@ -27,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="all",
         metavar="A,B",
-        help="turn on the safety layer, or only some of action_filter, conservative_mode, "
-        "trap_stop and kalman_filter",
+        help="the whole safety layer; or none, or some of action_filter, conservative_mode, "
+        "trap_stop and kalman_filter; by default as in the run",
     )
     add("--position-noise", metavar="CELLS", help="standard deviation of the position received")
     add("--current", metavar="NAME", help="the current shown: predicted, present or future")
@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
     flags["land_share"] = args.land_share
     changes = {name: value for name, value in flags.items() if value is not None}
     changes |= scenario_settings(args) | dotted_settings(args.rest)
-    safety = args.safety == "all" or (args.safety or "").replace(",", " ").split()
+    listed = None if args.safety is None else args.safety.replace(",", " ").split()
+    safety = {"all": True, "none": False}.get(args.safety, listed)
     verdict = evaluate(args.run, changes, episodes=args.episodes, recipe=args.recipe, safety=safety)
     if args.json:
         figures = verdict.evaluation | {"baselines": verdict.baselines}
