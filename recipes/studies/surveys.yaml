@@ -17,7 +17,7 @@ arms:
     sampling.reward.kind: gradient
 conditions:
   platforms: [1, 2, 5]
-against: [optimiser, random, gradient]
+against: [optimiser, replanned, random, gradient]
 measures:
   rmse: analysis RMSE, °C
 curves:

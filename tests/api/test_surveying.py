@@ -190,6 +190,7 @@ def test_a_track_crosses_the_antimeridian(plan):
         ({}, {"start": (10.5, 0)}, BadInput, "swapped"),
         ({}, {"depart": "2024-01-03T00:00Z"}, BadInput, "leaves no time"),
         ({}, {"speed": [1, 1], "start": [WEST] * 3}, BadInput, "2 times for a fleet of 3"),
+        ({}, {"region": "1,2,3"}, BadInput, "LAT,LON,LAT,LON"),
         ({}, {"formats": ["doc"]}, BadInput, "unknown format"),
         ({}, {"policy": "run", "planner": "optimiser"}, BadInput, "--policy"),
         ({}, {"region": "40,40,41,41"}, NoRoute, "region"),

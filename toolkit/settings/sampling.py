@@ -45,7 +45,7 @@ class PlatformConfig:
 class RewardConfig:
     """What measuring pays, less the penalties of the paper's equation 15. Lengths are in steps."""
 
-    kind: Literal["gradient", "variance"] = "gradient"
+    kind: Literal["gradient", "variance"] = "variance"
     """What pays: the paper's steep gradients, or the fall in the ensemble's variance."""
     modes: int = 64
     """For the variance: leading modes of the forecast's error that each fleet keeps track of."""

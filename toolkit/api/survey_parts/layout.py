@@ -70,7 +70,9 @@ class Layout:
 def read_region(region: str | Path) -> list[Zone]:
     """The polygons of a GeoJSON file, or the box `LAT,LON,LAT,LON` with these corners."""
     numbers = re.fullmatch(r"\s*([^,/]+,[^,/]+),([^,/]+,[^,/]+)", str(region))
-    if numbers and not Path(region).exists():
+    if not Path(region).exists():
+        if numbers is None:
+            raise BadInput(f"the region {region} is no file: name one, or give LAT,LON,LAT,LON")
         (south, west), (north, east) = map(parse_position, numbers.groups())
         east += 360 * (west - east > 180)
         if south == north or west == east:
