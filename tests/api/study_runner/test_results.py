@@ -141,3 +141,22 @@ def test_results_are_never_overwritten_by_those_of_other_settings(tmp_path):
     (tmp_path / "results.csv").write_text("someone's own")
     with pytest.raises(BadInput, match="choose another --out"):
         home(20)
+
+
+def test_two_baselines_are_paired_by_episode(tmp_path):
+    plan = Plan(read_study({"arms": ["dqn"], "seeds": 2, "against": ["idle"]}, {}, {}), tmp_path)
+    ((group,),) = plan.drafts.values()
+    finish(group, [5, 6])
+    idle, keen = [0.0, 1.0, 2.0], [1.0, 3.0, 8.0]
+    for seed in group.seeds:
+        group.folder(seed).update_summary(
+            baselines={"idle": {"return": 1.0}, "keen": {"return": 4.0}},
+            episodes={"return_idle": idle, "return_keen": keen},
+        )
+
+    _, row = results_of(plan)["comparisons"]
+
+    assert (row["method"], row["difference"], row["p"]) == ("keen", 3, None)
+    assert (row["low"], row["high"]) == pytest.approx(
+        stats.ttest_rel(keen, idle).confidence_interval()
+    )

@@ -169,11 +169,10 @@ def _difference(
     measure: str,
     study: Study,
 ) -> Row | None:
-    if None in ours and None in theirs:
-        return None
+    learned = None not in ours or None not in theirs  # Two baselines differ by episode alone.
     pairs = [
         (ours.get(seed) or ours[None], theirs.get(seed) or theirs[None])
-        for seed in study.config.reporting_seeds
+        for seed in study.config.reporting_seeds[: None if learned else 1]
     ]
     pairs = [pair for pair in pairs if all(measure in scores.means for scores in pair)]
     if not pairs:
@@ -181,12 +180,12 @@ def _difference(
     by_episode = _share_episodes([scores for pair in pairs for scores in pair], measure)
     own, other = (_table(runs, measure, by_episode) for runs in zip(*pairs, strict=True))
     gaps = own - other
-    interval = _interval(gaps, study.config.confidence, learned=True)
+    interval = _interval(gaps, study.config.confidence, learned)
     return {
         "difference": interval.pop("mean"),
         **interval,
         "percent": 100 * gaps.mean() / abs(other.mean()) if other.mean() else None,
-        "seeds": len(pairs),
+        "seeds": len(pairs) if learned else None,
         "p": wilcoxon(gaps.mean(1)) if len(pairs) > 1 else None,
         "p_holm": None,
         "p_episodes": wilcoxon(gaps.mean(0)) if gaps.shape[1] > 1 else None,
