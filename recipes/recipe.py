@@ -47,7 +47,7 @@ class Recipe:
         if isinstance(given.get("task"), str):
             kind, colon, argument = given["task"].strip().partition(":")
             given["task"] = kind.lower() + colon + argument
-        choices = {name: given[name] for name in ("task", "preset") if name in given}
+        choices: Settings = {name: given[name] for name in ("task", "preset") if name in given}
         config = override(self.defaults, choices)
         if config.task_kind not in TASKS and config.task_kind not in self.tasks:
             known = ", ".join([*self.tasks, "navigation", "sampling"])

@@ -46,7 +46,7 @@ class NavigationTask(Task):
             self._chosen["navigation.predictor"] = str(Path(named).expanduser().resolve())
         if kept is not None and (kept / SEA_FILE).exists():
             field, passage = load_field(kept / SEA_FILE)
-            ends = {name: np.array(passage[name]) for name in ("start", "goal")}
+            ends: dict[str, Any] = {name: np.array(passage[name]) for name in ("start", "goal")}
             self.scenario = Scenario(field=field, **passage | ends)
         else:
             self.scenario = load_scenario(config)

@@ -185,7 +185,7 @@ def test_arriving_beats_loitering_and_crashing(reference, preset):
     run = apf_dqn.RECIPE.configure({"preset": preset})
     guide = played(env_of(reference), lambda state: state["guidance_score"].argmax(-1))
     to_goal = [round(math.atan2(y, x) / (math.pi / 4)) % 8 for x, y in guide["heading"][1:]]
-    env = env_of(reference, run.navigation)
+    env = env_of(reference, replace(run.navigation, current="present"))
 
     def worth(*headings):
         rewards = played(env, steering(*headings))["return"].diff()

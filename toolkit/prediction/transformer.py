@@ -40,7 +40,7 @@ class CurrentTransformer(Agent[TransformerConfig]):
         return self._network[0]
 
     def on_train_start(self) -> None:
-        self.network.to(self.device, self.dtype)
+        self.network.to(self.actors()[0])
         super().on_train_start()
 
     def build(self, generators: Sequence[torch.Generator]) -> Weights:
