@@ -29,7 +29,8 @@ def names(plan):
 def test_built_in_studies_give_every_arm_the_same_transitions(name, tmp_path):
     plan = Plan(read_study(name, {}, {}), tmp_path / "mine")
 
-    assert len({config.steps for config in configs(plan)}) == 1
+    budgets = {(config.task, config.steps) for config in configs(plan)}
+    assert len(budgets) == len(dict(budgets))  # One for each task.
     assert len(set(names(plan))) == len(plan.cells) > 1
     assert {(config.wandb.group, config.threads) for config in configs(plan)} == {("mine", 1)}
 
