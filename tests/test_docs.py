@@ -45,6 +45,12 @@ def test_the_training_page_runs(tmp_path, monkeypatch):
     assert RunFolder(Path("wide")).settings()["agent"]["hidden"] == ["256", "256"]
 
 
+def test_the_python_page_runs(capsys):
+    for script in blocks("docs/python.md", "python"):
+        exec(script, {})
+    assert capsys.readouterr().out == "False\ntorch.Size([64, 5, 1])\n"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for target, anchor in re.findall(

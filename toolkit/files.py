@@ -1,11 +1,18 @@
-"""Writing files so that a failure never harms the one already there."""
+"""Paths, and writing files so that a failure never harms the one already there."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from toolkit.errors import BadInput
+
+Files = str | Path | Sequence[str | Path]
+
+
+def paths_of(files: Files) -> list[Path]:
+    """One path or several, as a list."""
+    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
 
 
 @contextmanager

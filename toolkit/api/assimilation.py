@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from toolkit import __version__
-from toolkit.api.survey_parts.reading import Files, paths_of, read_column
+from toolkit.api.survey_parts.reading import read_column
 from toolkit.errors import BadInput, require_range
-from toolkit.files import replacing
+from toolkit.files import Files, paths_of, replacing
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
 from toolkit.ocean.forecast.scan import MOST_VALUES

@@ -110,7 +110,7 @@ def inspect(
         )
     if map is not None and Path(map).suffix.lower() not in _MAP_FORMATS:
         raise BadInput(f"cannot draw a map as {map}: use one of {', '.join(_MAP_FORMATS)}")
-    with open_forecast([files] if isinstance(files, str | Path) else files, reader) as forecast:
+    with open_forecast(files, reader) as forecast:
         moment = _moment(forecast, None if time is None else parse_time(time))
         found = (
             _summarise(forecast) if position is None else _probe(forecast, position, moment, depth)

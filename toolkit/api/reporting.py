@@ -8,7 +8,7 @@ from pathlib import Path
 
 from toolkit.api.training import configure, stored_config
 from toolkit.errors import BadInput
-from toolkit.files import replacing
+from toolkit.files import paths_of, replacing
 from toolkit.runs.commands import as_flags, changed_settings, command_line
 from toolkit.runs.comparison import Entry, sort_runs
 from toolkit.runs.folder import RunFolder
@@ -52,7 +52,7 @@ def report(
         BadInput: If a folder holds no run, or W&B refuses the key. Nothing is written.
         Refusal: Likewise, if W&B cannot be reached.
     """
-    paths = [Path(run) for run in ([runs] if isinstance(runs, str | Path) else runs)]
+    paths = paths_of(runs)
     if not paths:
         raise BadInput("name at least one run's folder")
     if public and not wandb:

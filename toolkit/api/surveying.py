@@ -13,10 +13,11 @@ import numpy as np
 from toolkit.api.survey_parts import plan as outputs
 from toolkit.api.survey_parts.layout import Layout, Request, lay_out, read_region
 from toolkit.api.survey_parts.plan import SurveyPlan, describe
-from toolkit.api.survey_parts.reading import Files, paths_of, shared_span
+from toolkit.api.survey_parts.reading import shared_span
 from toolkit.errors import BadInput, require_range
 from toolkit.export.plan_picture import draw_plan
 from toolkit.export.waypoints import FORMATS
+from toolkit.files import Files, paths_of
 from toolkit.navigation.routing.avoiding import zones_for
 from toolkit.navigation.routing.passage import departure
 from toolkit.ocean.forecast.reader import Forecast, open_forecast

@@ -5,7 +5,8 @@ import json
 from dataclasses import asdict
 
 from toolkit.cli.forecast_flags import add_reader_flags, reader_config
-from toolkit.cli.survey import add_error_flags, error_rows, given, print_rows
+from toolkit.cli.printing import print_rows
+from toolkit.cli.survey import add_error_flags, error_rows, given
 from toolkit.settings.survey import LARGEST_MISFIT, ErrorConfig
 
 _LINES_SHOWN = 8

@@ -3,13 +3,12 @@
 import argparse
 import json
 
+from toolkit.cli.printing import print_table, show_notes
 from toolkit.cli.settings_flags import (
     add_recipe_file_flag,
     add_scenario_flags,
     dotted_settings,
-    print_table,
     scenario_settings,
-    show_notes,
 )
 
 _NAVIGATION_FLAGS = ("position_noise", "current", "predictor")

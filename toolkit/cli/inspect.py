@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from toolkit.cli.forecast_flags import add_reader_flags, reader_config
-from toolkit.cli.main import printable
+from toolkit.cli.printing import print_rows
 from toolkit.settings.notation import KNOT, LatLon, format_duration, format_length, format_time
 
 if TYPE_CHECKING:
@@ -44,9 +44,8 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(asdict(found), indent=2, default=format_time))
         return 0
     rows = _probe_rows(found) if isinstance(found, Probe) else _summary_rows(found)
-    for label, text in [*rows, ("map", args.map), *(("note", note) for note in found.notes)]:
-        if text:
-            print(f"{label:<13}{printable(text).replace(chr(10), ' ')}")
+    rows = [*rows, ("map", args.map), *(("note", note) for note in found.notes)]
+    print_rows((label, text) for label, text in rows if text)
     return 0
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from toolkit import __version__
+from toolkit.cli.printing import printable
 from toolkit.errors import BadInput, Refusal, Stopped
 
 COMMANDS = {
@@ -46,11 +47,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return refusal.exit_status
     except KeyboardInterrupt:
         return 130
-
-
-def printable(text: str) -> str:
-    """Text from a user or a file, with its control characters spelt out for a terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def _dispatch(words: list[str]) -> int:

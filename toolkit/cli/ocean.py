@@ -2,7 +2,7 @@
 
 import argparse
 
-from toolkit.cli.main import printable
+from toolkit.cli.printing import printable
 from toolkit.settings.notation import format_time
 from toolkit.settings.ocean import OceanConfig
 

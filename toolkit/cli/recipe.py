@@ -5,12 +5,12 @@ import json
 import textwrap
 from typing import Any
 
+from toolkit.cli.printing import show_notes
 from toolkit.cli.settings_flags import (
     add_scenario_flags,
     dotted_settings,
     print_result,
     scenario_settings,
-    show_notes,
 )
 from toolkit.errors import BadInput
 

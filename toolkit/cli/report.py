@@ -2,7 +2,6 @@
 
 import argparse
 
-from toolkit.cli.main import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from toolkit.api.reporting import report
+    from toolkit.cli.printing import print_rows, print_table, printable, show_notes
+from toolkit.api.reporting import report
 
     made = report(args.runs, out=args.out, wandb=args.wandb, public=args.public)
     print(printable(f"Report: {made.path}"))

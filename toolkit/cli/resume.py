@@ -2,12 +2,8 @@
 
 import argparse
 
-from toolkit.cli.settings_flags import (
-    add_recipe_file_flag,
-    dotted_settings,
-    print_result,
-    show_notes,
-)
+from toolkit.cli.printing import show_notes
+from toolkit.cli.settings_flags import add_recipe_file_flag, dotted_settings, print_result
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,13 +1,11 @@
 """A run's settings as flags, and its results as text."""
 
 import argparse
-import logging
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from toolkit.cli.forecast_flags import add_reader_flags, reader_config
-from toolkit.cli.main import printable
+from toolkit.cli.printing import print_table, printable
 from toolkit.errors import BadInput
 
 if TYPE_CHECKING:
@@ -62,26 +60,6 @@ def dotted_settings(words: Sequence[str]) -> dict[str, str]:
             value = remaining.pop(0)
         settings[name.replace("-", "_")] = value
     return settings
-
-
-def show_notes() -> None:
-    """Print what the toolkit logs to standard error, as plain sentences."""
-
-    class Notes(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            print(printable(record.getMessage()), file=sys.stderr)
-
-    logger = logging.getLogger("toolkit")
-    logger.handlers, logger.propagate = [Notes()], False
-    logger.setLevel(logging.INFO)
-
-
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    """Names on the left, and figures set to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        figures = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
-        print(printable("  ".join([name.ljust(widths[0]), *figures]).rstrip()))
 
 
 def print_result(result: "RunResult | None") -> None:

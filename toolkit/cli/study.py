@@ -4,14 +4,8 @@ import argparse
 import sys
 from typing import Any
 
-from toolkit.cli.main import printable
-from toolkit.cli.settings_flags import (
-    add_scenario_flags,
-    dotted_settings,
-    print_table,
-    scenario_settings,
-    show_notes,
-)
+from toolkit.cli.printing import print_table, printable, show_notes
+from toolkit.cli.settings_flags import add_scenario_flags, dotted_settings, scenario_settings
 from toolkit.errors import BadInput
 from toolkit.recipes.studies import FOLDER, NAMES
 

@@ -1,12 +1,11 @@
 """`toolkit survey`: plan where a fleet measures, and write its waypoints."""
 
 import argparse
-from collections.abc import Iterable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from toolkit.cli.forecast_flags import add_reader_flags, reader_config
-from toolkit.cli.main import printable
+from toolkit.cli.printing import print_rows
 from toolkit.settings.notation import format_duration, format_length, format_time
 from toolkit.settings.sampling import FilterConfig
 from toolkit.settings.survey import PLANNERS, VEHICLES, ErrorConfig, OptimiserConfig, SurveyConfig
@@ -101,12 +100,6 @@ def given(kind: Any, args: argparse.Namespace) -> dict[str, Any]:
     """The fields of a settings class that were given as flags."""
     values = {field.name: getattr(args, field.name, None) for field in fields(kind)}
     return {name: value for name, value in values.items() if value is not None}
-
-
-def print_rows(rows: Iterable[tuple[str, str]]) -> None:
-    """Labels and their lines."""
-    for label, text in rows:
-        print(f"{label:<13}{printable(text).replace(chr(10), ' ')}".rstrip())
 
 
 def error_rows(uncertainty: str, settings: FilterConfig) -> list[tuple[str, str]]:

@@ -42,11 +42,13 @@ def draw_run(
         axes = figure.subplots()
     for key, style in _CURVES.items():
         points = [(row["env_steps"], row[key]) for row in records if row.get(key) is not None]
-        axes.plot(*np.reshape(points, (-1, 2)).T, **style)
+        if any(value for _, value in points):  # A task without rewards has no training return.
+            axes.plot(*np.transpose(points), **style)
     axes.set(xlabel="transitions", ylabel="return", title="Learning curve")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    if axes.lines:
+        axes.legend(loc="lower right")
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)
 

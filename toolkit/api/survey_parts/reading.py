@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,6 @@ from toolkit.ocean.forecast.reader import Forecast
 from toolkit.ocean.forecast.scan import NoSuchDepth
 from toolkit.ocean.grid import bilinear
 from toolkit.settings.notation import LatLon, format_time
-
-Files = str | Path | Sequence[str | Path]
-
-
-def paths_of(files: Files) -> list[Path]:
-    """One path or several, as a list."""
-    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
 
 
 def read_column(forecast: Forecast, *, currents: bool, **where: Any) -> Field:

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from toolkit.errors import BadInput, require_range
+from toolkit.files import paths_of
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.catalog import Catalog
 from toolkit.ocean.forecast.clock import moment, spell
@@ -218,7 +219,7 @@ def open_forecast(paths: Sequence[str | Path], config: ReaderConfig = _NO_FLAGS)
         BadInput: A file is broken or ambiguous, or the files do not fit together.
     """
     with ExitStack() as stack:
-        files = open_files([paths] if isinstance(paths, str | Path) else paths, config, stack)
+        files = open_files(paths_of(paths), config, stack)
         return Forecast(Catalog(files, config), stack.pop_all())
 
 
