@@ -55,6 +55,10 @@ class Route:
     """The outputs that hold this route."""
     replanned: list["Route"]
     """The routes of the outputs whose format holds fewer waypoints than this one has."""
+    planner: str
+    """What found it: optimal, policy or apf."""
+    steered_seconds: float | None
+    """What the policy or the potential field itself took, before its track was simplified."""
 
 
 def remarks(forecast: Forecast, request: Request, passage: Passage) -> list[str]:
@@ -85,7 +89,9 @@ def remarks(forecast: Forecast, request: Request, passage: Passage) -> list[str]
     return [*notes, *passage.field.notes]
 
 
-def describe(passage: Passage, chooser: Chooser, choice: Choice, files: list[Path]) -> Route:
+def describe(
+    passage: Passage, chooser: Chooser, choice: Choice, files: list[Path], planner: str
+) -> Route:
     """The figures of a chosen route."""
     voyage, sailing, shortest = passage.plan.voyage, choice.sailing, chooser.shortest
     waters, path = voyage.waters, sailing.path
@@ -132,4 +138,6 @@ def describe(passage: Passage, chooser: Chooser, choice: Choice, files: list[Pat
         notes=[],
         files=files,
         replanned=[],
+        planner=planner,
+        steered_seconds=chooser.steered_seconds,
     )

@@ -1,10 +1,11 @@
 """`route`: from forecast files and two positions to waypoints that a vessel can load."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from toolkit.export.waypoints import format_of
 from toolkit.files import replacing
 from toolkit.navigation.routing.choice import Choice, Chooser
 from toolkit.navigation.routing.passage import Passage, departure, find_passage
+from toolkit.navigation.routing.planner import Plan
 from toolkit.navigation.routing.request import Request
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
 from toolkit.settings.forecast import ReaderConfig
@@ -27,10 +29,11 @@ from toolkit.settings.notation import (
     parse_speed,
     parse_time,
 )
-from toolkit.settings.route import RouteConfig
+from toolkit.settings.route import PLANNERS, RouteConfig
 
 Position = str | tuple[float, float]
 Files = str | Path | Sequence[str | Path]
+Steering = Callable[[Plan], tuple[Plan, float]]
 
 MOST_DEPARTURES = 200
 MOST_VIA_POINTS = 100
@@ -50,6 +53,8 @@ def route(
     via: Sequence[Position] = (),
     avoid: Files = (),
     out: Files = (),
+    planner: str = "optimal",
+    policy: str | Path | None = None,
     config: RouteConfig = _USUAL,
     reader: ReaderConfig = _NO_FLAGS,
 ) -> Route:
@@ -67,6 +72,8 @@ def route(
         via: Positions to pass, in order.
         avoid: GeoJSON files of zones and coastlines.
         out: Files to write, all or none. Each one's suffix picks its format.
+        planner: "optimal"; or "policy" or "apf", whose own track then becomes the route.
+        policy: A run of the any_sea recipe, in place of the weights that ship.
         config: Clearance, depths, snapping, sturdiness and the waypoint limit.
         reader: What settles an ambiguous file.
 
@@ -79,8 +86,9 @@ def route(
     first, last, deadline = (
         None if time is None else parse_time(time) for time in (depart, depart_until, arrive)
     )
-    limits = _output_limits(_paths(out), [*_paths(files), *_paths(avoid)], config)
-    with open_forecast(_paths(files), reader) as forecast:
+    steering = _steering(planner, policy, searches=bool(last or deadline))
+    limits = _output_limits(as_paths(out), [*as_paths(files), *as_paths(avoid)], config)
+    with open_forecast(as_paths(files), reader) as forecast:
         request = Request(
             stops=stops,
             speed=water_speed,
@@ -90,16 +98,22 @@ def route(
         )
         _check_deadline(forecast, request)
         notes: list[str] = []
-        if _paths(avoid):
+        if as_paths(avoid):
             from toolkit.navigation.routing.avoiding import zones_for
 
-            zones, notes = zones_for(forecast, _paths(avoid))
+            zones, notes = zones_for(forecast, as_paths(avoid))
             request = replace(request, zones=zones)
-        passage, chooser, choices = _choose(forecast, request, set(limits.values()))
+        passage, chooser, choices = _choose(forecast, request, set(limits.values()), steering)
         notes += remarks(forecast, request, passage)
+    if chooser.steered_seconds is not None:
+        notes.append(
+            f"--planner {planner} steered the passage in {format_duration(chooser.steered_seconds)}"
+            ", and the route is its track, simplified. The optimal planner's track takes "
+            f"{format_duration(passage.track.duration)}."
+        )
     routes = {
         choice: describe(
-            passage, chooser, choice, [p for p in limits if choices[limits[p]] is choice]
+            passage, chooser, choice, [p for p in limits if choices[limits[p]] is choice], planner
         )
         for choice in choices.values()
     }
@@ -112,8 +126,27 @@ def route(
     return main
 
 
-def _paths(files: Files) -> list[Path]:
+def as_paths(files: Files) -> list[Path]:
+    """One path or several, as a list."""
     return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+
+
+def _steering(planner: str, policy: str | Path | None, *, searches: bool) -> Steering | None:
+    """What turns the optimal plan into that of a helm; None for the optimal planner itself."""
+    if planner not in PLANNERS:
+        raise BadInput(f"unknown planner {planner}: choose {', '.join(PLANNERS)}")
+    if policy is not None and planner != "policy":
+        raise BadInput("--policy gives the weights of --planner policy: add that, or leave it out")
+    if planner == "optimal":
+        return None
+    if searches:
+        raise BadInput(
+            f"--planner {planner} sails one departure at full speed: "
+            "--arrive and --depart-until need --planner optimal"
+        )
+    from toolkit.navigation.anysea.piloted import helm_maker, steered
+
+    return partial(steered, make=helm_maker(planner, policy), name=planner)
 
 
 def _output_limits(
@@ -174,14 +207,15 @@ def _check_deadline(forecast: Forecast, request: Request) -> None:
 
 
 def _choose(
-    forecast: Forecast, request: Request, limits: set[int | None]
+    forecast: Forecast, request: Request, limits: set[int | None], steering: Steering | None
 ) -> tuple[Passage, Chooser, dict[int | None, Choice]]:
     """The route for each waypoint limit, the widest first. Limits that it meets share it."""
     deadline = request.until
     while True:
         passage = find_passage(forecast, request)
         due = None if deadline is None else passage.field.seconds_at(deadline)
-        chooser = Chooser(passage.plan, request.config.sturdy_cost, due)
+        found, seconds = steering(passage.plan) if steering else (passage.plan, None)
+        chooser = Chooser(found, request.config.sturdy_cost, due, seconds)
         choices: dict[int | None, Choice] = {}
         choice = None
         for limit in sorted(

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from toolkit.cli.forecast_flags import add_reader_flags, reader_config
 from toolkit.cli.main import printable
 from toolkit.settings.notation import format_duration, format_length, format_time
-from toolkit.settings.route import RouteConfig
+from toolkit.settings.route import PLANNERS, RouteConfig
 
 if TYPE_CHECKING:
     from toolkit.api.route_figures import Route
@@ -29,7 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--speed", required=True, metavar="V", help="through the water: m/s, or 4kn")
     formats = ".csv .geojson .gpx .kml .waypoints .plan .ma .png, or a file named targets"
     add("--out", action="append", default=[], metavar="FILE", help=f"{formats}; repeat for more")
-    add("--planner", choices=["optimal"], default="optimal", help="what finds the route")
+    add("--planner", choices=PLANNERS, default="optimal", help="what finds the route")
+    add("--policy", metavar="RUN", help="an any_sea run for --planner policy (default: shipped)")
     add("--json", action="store_true", help="print JSON")
 
     add = parser.add_argument_group("when").add_argument
@@ -90,6 +91,8 @@ def run(args: argparse.Namespace) -> int:
         via=args.via,
         avoid=args.avoid,
         out=args.out,
+        planner=args.planner,
+        policy=args.policy,
         config=config,
         reader=reader_config(args),
     )
@@ -193,7 +196,8 @@ def _replay_rows(found: "Route") -> Rows:
         take = f"--sturdy-cost {int(extra) + 1} takes it"
         rows.append(("", f"a sturdier route costs {extra:.2f}% more {found.objective}: {take}"))
     elif any(check.outcome == "fails" for check in found.checks):
-        rows.append(("", "no sturdier route was found"))
+        seek = "only --planner optimal seeks a sturdier route"
+        rows.append(("", "no sturdier route was found" if found.planner == "optimal" else seek))
     return rows
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from toolkit.errors import BadInput, require_range
 
+PLANNERS = ("optimal", "policy", "apf")
+
 UPSET_SECONDS = 1800.0
 """A route is replayed this much early, and this much late."""
 

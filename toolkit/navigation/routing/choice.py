@@ -34,6 +34,8 @@ class Chooser:
     """Per cent that a sturdier route may cost more."""
     deadline: float | None = None
     """Seconds since the epoch. With one, energy is minimised instead of time."""
+    steered_seconds: float | None = None
+    """What a helm took, if the plan's path is its track. No other path may then stand in for it."""
 
     def choose(self, limit: int | None) -> Choice:
         """The best route of at most `limit` waypoints, or a sturdier one that costs little more."""
@@ -42,7 +44,7 @@ class Chooser:
         if best is None:
             raise NoRoute(self._why_none(limit))
         checks = best.checks(voyage)
-        if all(check.outcome != "fails" for check in checks):
+        if self.steered_seconds is not None or all(check.outcome != "fails" for check in checks):
             return Choice(best, checks)
         sturdier = self._sailing(self._sturdy, limit)
         if sturdier is None:
@@ -93,10 +95,11 @@ class Chooser:
             return thriftiest(fastest, slowest_plan(fastest, self.deadline), self.deadline, limit)
         paths = [simplify(fastest.voyage, fastest.path, limit)]
         # Simplifying costs a little, which may be more than a weak current saves.
-        if self.shortest is not None and self.shortest.path.duration < (
+        rival = self.shortest if self.steered_seconds is None else None
+        if rival is not None and rival.path.duration < (
             math.inf if paths[0] is None else paths[0].duration
         ):
-            paths.append(simplify(fastest.voyage, self.shortest.path, limit))
+            paths.append(simplify(fastest.voyage, rival.path, limit))
         sailable = [path for path in paths if path is not None]
         if not sailable:
             return None

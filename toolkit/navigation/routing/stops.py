@@ -122,8 +122,14 @@ def launch(
             f"{name} {stop} is {obstacle}; the nearest water is {water}, {format_length(gap)} "
             f"away: use that, or allow the move with --snap {np.ceil(gap * 1.01):.0f}"
             + (f"\n({_SWAPPED.format(_swapped(stop))})" if swapped else "")
+            + "".join(f"\n({note})" for note in waters.field.notes if _is_guess(obstacle, note))
         )
     return launched
+
+
+def _is_guess(obstacle: str, note: str) -> bool:
+    """Whether a reader's note says that this obstacle was only inferred."""
+    return obstacle == "on land" and "--zeros water" in note
 
 
 def _as_waypoint(waters: Waters, stop: LatLon) -> LatLon | None:
