@@ -4,6 +4,7 @@ import logging
 import math
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
 
 from toolkit import api
-from toolkit.cli.main import main
+from toolkit.cli.main import COMMANDS, main
 
 SHORT = ["--steps", "600", "--envs", "10", "--episodes", "2", "--validations", "1"]
 
@@ -138,3 +139,10 @@ def test_help_and_early_refusals_load_nothing_heavy(line):
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert printed.stdout.endswith("loaded: []\n")
     assert "Traceback" not in printed.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_explains_itself(command, capsys):
+    with suppress(SystemExit):
+        main([command, "--help"])
+    assert f"usage: toolkit {command}" in capsys.readouterr().out
