@@ -39,7 +39,7 @@ RECIPE = Recipe(
     summary="DQN guided by a potential field steers a vessel through currents",
     agent="toolkit.navigation.learner:FadingDQN",
     defaults=RunConfig(
-        steps=80_000,
+        steps=240_000,
         envs=128,
         validations=40,
         navigation=NavigationConfig(current="predicted", safety=SafetyConfig(action_filter=True)),

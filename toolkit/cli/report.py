@@ -2,6 +2,7 @@
 
 import argparse
 
+from toolkit.cli.printing import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from toolkit.cli.printing import print_rows, print_table, printable, show_notes
-from toolkit.api.reporting import report
+    from toolkit.api.reporting import report
 
     made = report(args.runs, out=args.out, wandb=args.wandb, public=args.public)
     print(printable(f"Report: {made.path}"))
