@@ -2,7 +2,7 @@
 #
 # The Transformer with the terms of eq. 18 added one by one, APF-DQN steering by the first and
 # the last, and E-APF's parts, which learn nothing. Transformers train for a tenth of the recipe's
-# default, and the policies for half.
+# default, and the policies for a sixth.
 summary: the Transformer's physics terms, their effect on navigation, and E-APF's parts
 seeds: 3
 arms:
