@@ -7,7 +7,8 @@ is `--navigation.senses_current false`. Its plain DQN is the `dqn` recipe.
 """
 
 from toolkit.recipes.recipe import Recipe
-from toolkit.settings.navigation import FadingDQNConfig, NavigationConfig, SafetyConfig
+from toolkit.settings.agents import DQNConfig
+from toolkit.settings.navigation import NavigationConfig, SafetyConfig
 from toolkit.settings.run import RunConfig
 
 PAPER = {
@@ -37,13 +38,13 @@ PAPER = {
 
 RECIPE = Recipe(
     summary="DQN guided by a potential field steers a vessel through currents",
-    agent="toolkit.navigation.learner:FadingDQN",
+    agent="toolkit.learning.dqn:DQN",
     defaults=RunConfig(
         steps=240_000,
         envs=128,
         validations=40,
         navigation=NavigationConfig(current="predicted", safety=SafetyConfig(action_filter=True)),
-        agent=FadingDQNConfig(
+        agent=DQNConfig(
             hidden=(128, 128),
             batch_size=128,
             updates_per_step=0.125,

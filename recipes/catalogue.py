@@ -9,7 +9,7 @@ from pathlib import Path
 from toolkit.errors import BadInput
 from toolkit.recipes.recipe import Recipe
 
-NAMES = ("apf_dqn", "dqn", "current_transformer", "sac", "ddpg", "ensac", "eddpg")
+NAMES = ("apf_dqn", "dqn", "any_sea", "current_transformer", "sac", "ddpg", "ensac", "eddpg")
 """Each is a module of this package that defines `RECIPE`."""
 
 

@@ -104,14 +104,13 @@ class SamplingTask(Task):
     def _read(self, reach: float, hours: float) -> Field:
         with open_forecast(self.config.forecast, self.config.reader) as forecast:
             self.depart = departure(forecast, self.depart)
-            return forecast.read(
+            return forecast.read_column(
                 around=self.starts or None,
                 margin=reach,
                 start=self.depart,
                 end=self.depart + timedelta(hours=hours),
                 currents=forecast.has_currents,
                 temperature=True,
-                levels="all",
             )
 
 

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,6 +49,22 @@ def test_two_actions_have_no_middle_so_both_are_explored():
 def test_guidance_loss_ignores_the_level_of_q():
     q, guidance = torch.tensor([101.0, 99.0]), torch.tensor([10.0, -30.0])
     assert dqn.guidance_loss(q, guidance, 0.1) == pytest.approx(0**2 + 2**2)
+
+
+def test_halfway_through_a_fade_to_a_hundredth_a_tenth_of_the_apf_loss_is_left():
+    config = DQNConfig(hidden=(4,), apf_loss=2.0, apf_scale=1.0, final_apf_share=0.01)
+    agent = dqn.DQN(config, Corridor())
+    agent.driver = SimpleNamespace(run=lambda batches: batches)
+    # With all weights and rewards at zero there is no TD error, and the force (3, 4) is unmet.
+    zero = {"q": [torch.zeros_like(layer) for layer in agent.actors()]}
+    seen, nothing = torch.ones(1, 1, 1, 5), torch.zeros(1, 1, 1)
+    batches = {"observation": seen, "next_observation": seen, "action": nothing.long()}
+    batches |= {"reward": nothing, "continues": nothing, "guidance": torch.tensor([[[[3.0, 4]]]])}
+
+    scheduled = agent.training_step({"batches": batches, "progress": 0.5})
+
+    loss, _ = agent.loss(zero, zero, {key: value[:, 0] for key, value in scheduled.items()})
+    assert loss == pytest.approx(2.0 * 0.1 * 25)
 
 
 @pytest.mark.parametrize(("progress", "weight"), [(0, 1 / math.e), (0.25, 0.5 / math.e), (0.6, 0)])

@@ -71,6 +71,20 @@ def test_a_step_cannot_slip_between_cells_that_meet_at_a_corner():
     assert Shore(land, 2)(torch.tensor([1.0, 1.0]), torch.tensor([2.0, 2.0]))
 
 
+def test_ice_that_the_optimum_must_round_stops_a_vessel_too():
+    land = np.zeros((9, 41), bool)
+    ice = land.copy()
+    ice[:7, 20] = True
+    grid = Grid.from_axes(np.arange(41.0), np.arange(9.0), geographic=False)
+    still = np.zeros((1, 1, 1, 9, 41, 2), np.float32)
+    field = Field(grid=grid, land=land, ice=ice, seconds=np.zeros(1), current=still)
+    ends = {"start": np.array([1.0, 2]), "goal": np.array([39.0, 2])}
+
+    due_east = played(env_of(Scenario(field=field, **ends, speed=1.0, depart=0.0)), steering(0))
+
+    assert due_east["collided"][-1] and 19.5 <= due_east["position"][-1, 0] < 20.5
+
+
 def test_water_distance_goes_round_a_wall():
     water = np.ones((41, 41), bool)
     water[:30, 20] = False

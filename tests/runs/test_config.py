@@ -23,6 +23,7 @@ def from_text(tmp_path, text, encoding="utf-8", **settings):
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
         (CLEAN, "utf-16"),
         (CLEAN.upper(), "utf-8"),
+        (CLEAN.replace(": ", ":\xa0").replace("  ", "\xa0 "), "utf-8"),
         ("# My run\n---\n" + CLEAN.replace("false", "No").replace("0.002", "2e-3"), "utf-8"),
         (CLEAN.replace("20000", "2e4").replace("[8, 4]", "8; 4"), "utf-8"),
         (CLEAN.replace("agent:\n", "").replace("  ", "agent.").replace("_", "-"), "utf-8"),

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from toolkit.api.evaluation import evaluate
     from toolkit.api.inspection import inspect
     from toolkit.api.oceans import ocean
+    from toolkit.api.onboard import Pilot
     from toolkit.api.reporting import report
     from toolkit.api.routing import route
     from toolkit.api.studies import study
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from toolkit.api.training import recipe, resume
 
 _HOMES = {
+    "Pilot": "onboard",
     "assimilate": "assimilation",
     "evaluate": "evaluation",
     "inspect": "inspection",
@@ -31,6 +33,7 @@ _HOMES = {
 __all__ = [
     "BadInput",
     "NoRoute",
+    "Pilot",
     "Refusal",
     "Stopped",
     "assimilate",

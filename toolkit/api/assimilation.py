@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from toolkit import __version__
-from toolkit.api.survey_parts.reading import read_column
 from toolkit.errors import BadInput, require_range
 from toolkit.files import Files, paths_of, replacing
 from toolkit.ocean.field import Field
@@ -81,7 +80,7 @@ def assimilate(
         found = measured.read_observations(
             table, forecast.times[0].timestamp() if forecast.times else 0
         )
-        field, errors = read_column(forecast, currents=False), settled(errors, forecast.grid)
+        field, errors = forecast.read_column(currents=False), settled(errors, forecast.grid)
         mean = _mean(field)
         reasons, misfit = measured.screen(found, mean, largest_misfit)
         left_out = {
@@ -165,6 +164,6 @@ def _write(
         if has_one_layout(forecast.catalog, source):
             write_like(draft, source, forecast.catalog, read, water_column(analysis)[0], history)
             return []
-        flow = read_column(forecast, currents=True) if forecast.has_currents else None
+        flow = forecast.read_column(currents=True) if forecast.has_currents else None
         write_plain(draft, analysis, flow, history)
     return ["The input is not one NetCDF file, so the output has a plain CF layout."]

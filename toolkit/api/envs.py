@@ -53,5 +53,5 @@ class MarineEnv(gymnasium.Env[np.ndarray, Any]):
         return state["observation"][0].numpy().copy(), info
 
 
-gymnasium.register("MarineNavigation-v0", MarineEnv, kwargs={"recipe": "apf_dqn"})
-gymnasium.register("MarineSampling-v0", MarineEnv, kwargs={"recipe": "sac"})
+gymnasium.register("MarineNavigation-v0", f"{__name__}:MarineEnv", kwargs={"recipe": "apf_dqn"})
+gymnasium.register("MarineSampling-v0", f"{__name__}:MarineEnv", kwargs={"recipe": "sac"})

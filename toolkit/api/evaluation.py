@@ -51,7 +51,7 @@ def evaluate(
     changes = flatten(scenario or {}) | _safety_settings(safety)
     if position_noise is not None:
         changes["navigation.position_noise"] = position_noise
-    trained, config = config, _elsewhere(config, changes)
+    trained, config = config, in_scenario(config, changes)
     moved = any(name.partition(".")[0] in SCENARIO_SETTINGS for name in changes)
     own_predictor = trained.navigation.predicts and "navigation.predictor" not in changes
     if moved and own_predictor and config.navigation.predicts:
@@ -86,7 +86,8 @@ def _safety_settings(safety: bool | Sequence[str] | None) -> dict[str, bool]:
     return {f"navigation.safety.{name}": name in chosen for name in MECHANISMS}
 
 
-def _elsewhere(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
+def in_scenario(config: RunConfig, changes: Mapping[str, Any]) -> RunConfig:
+    """A run's settings under the flat `scenario` of `evaluate`."""
     for name in changes:
         section, inner, *_ = *name.split("."), ""
         allowed = inner in CONDITIONS if section == "navigation" else section in SCENARIO_SETTINGS

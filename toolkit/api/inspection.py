@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from toolkit.errors import BadInput
-from toolkit.files import replacing
+from toolkit.files import Files, replacing
 from toolkit.ocean.field import Field
+from toolkit.ocean.forecast.coverage import require_covers
 from toolkit.ocean.forecast.quantities import part
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
 from toolkit.ocean.forecast.scan import NoSuchDepth
@@ -82,7 +83,7 @@ class Probe:
 
 
 def inspect(
-    files: Sequence[str | Path] | str | Path,
+    files: Files,
     *,
     at: str | tuple[float, float] | None = None,
     time: str | datetime | None = None,
@@ -222,7 +223,7 @@ def _notes(fields: Sequence[Field]) -> list[str]:
 
 
 def _probe(forecast: Forecast, at: LatLon, time: datetime | None, depth: float | None) -> Probe:
-    forecast.require_covers(at, "the position")
+    require_covers(forecast, at, "the position", forecast.grid.cell_size / 100)
     fields, refusals, land = [], [], []
     for currents in _kinds(forecast):
         if not currents and time and not forecast.catalog.temperature.covers(time.timestamp()):

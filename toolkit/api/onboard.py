@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from toolkit.api.routing import Files, Position, as_paths
+from toolkit.api.routing import Position
 from toolkit.errors import BadInput, NoRoute, require_range
+from toolkit.files import Files, paths_of
 from toolkit.navigation.anysea.chart import Chart, Fix
 from toolkit.navigation.anysea.piloted import FILE_MARKS
 from toolkit.navigation.anysea.policy import learned, read_layers
 from toolkit.navigation.routing.passage import departure, find_passage
 from toolkit.navigation.routing.request import Request
-from toolkit.navigation.routing.stops import metres_between
 from toolkit.ocean.forecast.reader import open_forecast
+from toolkit.ocean.plane import metres_between
 from toolkit.ocean.shore import gaps
 from toolkit.settings.forecast import ReaderConfig
 from toolkit.settings.notation import format_time, parse_position, parse_speed, parse_time
@@ -46,7 +47,7 @@ class Pilot:
         reader: ReaderConfig = _NO_FLAGS,
     ) -> None:
         self._layers = read_layers(policy)
-        with open_forecast(as_paths(files), reader) as forecast:
+        with open_forecast(files, reader) as forecast:
             request = Request(
                 stops=[parse_position(start), parse_position(goal)],
                 speed=parse_speed(speed),
@@ -54,10 +55,10 @@ class Pilot:
                 config=config,
                 spare=3.0,
             )
-            if as_paths(avoid):
+            if paths_of(avoid):
                 from toolkit.navigation.routing.avoiding import zones_for
 
-                request = replace(request, zones=zones_for(forecast, as_paths(avoid))[0])
+                request = replace(request, zones=zones_for(forecast, paths_of(avoid))[0])
             passage = find_passage(forecast, request)
             if passage.ice_until < math.inf:  # Close what ice may reach while a late vessel is out.
                 late = passage.field.time_at(passage.depart + 1.5 * passage.track.duration)

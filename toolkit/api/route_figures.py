@@ -13,13 +13,12 @@ from toolkit.navigation.routing.passage import Passage
 from toolkit.navigation.routing.request import Request
 from toolkit.navigation.routing.sailing import Check
 from toolkit.navigation.routing.soundings import Soundings, sound
-from toolkit.navigation.routing.stops import metres_between, stop_names
+from toolkit.navigation.routing.stops import stop_names
 from toolkit.navigation.routing.waters import DECIMALS
 from toolkit.ocean.forecast.reader import ICE_EDGE, Forecast
 from toolkit.ocean.grid import wrap_degrees
-from toolkit.settings.notation import (
-    format_length,
-)
+from toolkit.ocean.plane import metres_between
+from toolkit.settings.notation import format_length
 
 
 @dataclass(frozen=True, kw_only=True)

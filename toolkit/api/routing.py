@@ -14,7 +14,7 @@ from toolkit.api.route_figures import Route, describe, remarks
 from toolkit.errors import BadInput, require_range
 from toolkit.export.itinerary import Itinerary
 from toolkit.export.waypoints import format_of
-from toolkit.files import replacing
+from toolkit.files import Files, paths_of, replacing
 from toolkit.navigation.routing.choice import Choice, Chooser
 from toolkit.navigation.routing.passage import Passage, departure, find_passage
 from toolkit.navigation.routing.planner import Plan
@@ -32,7 +32,6 @@ from toolkit.settings.notation import (
 from toolkit.settings.route import PLANNERS, RouteConfig
 
 Position = str | tuple[float, float]
-Files = str | Path | Sequence[str | Path]
 Steering = Callable[[Plan], tuple[Plan, float]]
 
 MOST_DEPARTURES = 200
@@ -87,8 +86,8 @@ def route(
         None if time is None else parse_time(time) for time in (depart, depart_until, arrive)
     )
     steering = _steering(planner, policy, searches=bool(last or deadline))
-    limits = _output_limits(as_paths(out), [*as_paths(files), *as_paths(avoid)], config)
-    with open_forecast(as_paths(files), reader) as forecast:
+    limits = _output_limits(paths_of(out), [*paths_of(files), *paths_of(avoid)], config)
+    with open_forecast(files, reader) as forecast:
         request = Request(
             stops=stops,
             speed=water_speed,
@@ -98,10 +97,10 @@ def route(
         )
         _check_deadline(forecast, request)
         notes: list[str] = []
-        if as_paths(avoid):
+        if paths_of(avoid):
             from toolkit.navigation.routing.avoiding import zones_for
 
-            zones, notes = zones_for(forecast, as_paths(avoid))
+            zones, notes = zones_for(forecast, paths_of(avoid))
             request = replace(request, zones=zones)
         passage, chooser, choices = _choose(forecast, request, set(limits.values()), steering)
         notes += remarks(forecast, request, passage)
@@ -124,11 +123,6 @@ def route(
     main = replace(main, notes=notes, replanned=replanned)
     _write(main, passage, chooser, next(iter(routes)))
     return main
-
-
-def as_paths(files: Files) -> list[Path]:
-    """One path or several, as a list."""
-    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
 
 
 def _steering(planner: str, policy: str | Path | None, *, searches: bool) -> Steering | None:

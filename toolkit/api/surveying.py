@@ -20,6 +20,7 @@ from toolkit.export.waypoints import FORMATS
 from toolkit.files import Files, paths_of
 from toolkit.navigation.routing.avoiding import zones_for
 from toolkit.navigation.routing.passage import departure
+from toolkit.ocean.forecast.coverage import require_covers
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
 from toolkit.sampling.covariance import ensemble_of, filter_for, settled, source_of
 from toolkit.sampling.optimiser import Fix, after
@@ -112,14 +113,14 @@ def survey(
     vehicles = [_platform(**member) for member in fleet]
     recovery = None if recover is None else parse_position(recover)
     with ExitStack() as stack:
-        forecast = stack.enter_context(open_forecast(paths_of(files), reader))
+        forecast = stack.enter_context(open_forecast(files, reader))
         flow = _currents(stack, forecast, paths_of(currents), still_water, reader)
         sources = [forecast, *filter(None, [flow])]
         for each in sources:
             for at in starts:
-                each.require_covers(at, "the start")
+                require_covers(each, at, "the start", config.snap)
             if recovery:
-                each.require_covers(recovery, "the recovery point")
+                require_covers(each, recovery, "the recovery point", config.snap)
         span, notes = _span(sources, None if depart is None else parse_time(depart), config.days)
         zones, missed = zones_for(forecast, paths_of(avoid))
         request = Request(

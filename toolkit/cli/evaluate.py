@@ -32,7 +32,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--position-noise", metavar="CELLS", help="standard deviation of the position received")
     add("--current", metavar="NAME", help="the current shown: predicted, present or future")
     add("--predictor", metavar="RUN", help="another run's Transformer")
-    add("--land-share", metavar="SHARE", help="of the reference map under obstacles, 0 to 0.5")
     parser.epilog = "The safety layer's thresholds are set as --navigation.safety.NAME VALUE."
     parser.set_defaults(rest=[])
 
@@ -43,7 +42,6 @@ def run(args: argparse.Namespace) -> int:
 
     show_notes()
     flags = {f"navigation.{name}": getattr(args, name) for name in _NAVIGATION_FLAGS}
-    flags["land_share"] = args.land_share
     changes = {name: value for name, value in flags.items() if value is not None}
     changes |= scenario_settings(args) | dotted_settings(args.rest)
     listed = None if args.safety is None else args.safety.replace(",", " ").split()

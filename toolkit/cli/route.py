@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from toolkit.cli.forecast_flags import add_reader_flags, reader_config
-from toolkit.cli.main import printable
+from toolkit.cli.printing import print_rows
 from toolkit.settings.notation import format_duration, format_length, format_time
 from toolkit.settings.route import PLANNERS, RouteConfig
 
@@ -102,8 +102,7 @@ def run(args: argparse.Namespace) -> int:
     rows = [*_window_rows(found), *_route_rows(found)]
     for other in found.replanned:
         rows += _replanned_rows(found, other)
-    for label, text in [*rows, *(("note", note) for note in found.notes)]:
-        print(f"{label:<13}{printable(text).replace(chr(10), ' ')}".rstrip())
+    print_rows([*rows, *(("note", note) for note in found.notes)])
     return 0
 
 

@@ -18,6 +18,7 @@ _SCENARIO_FLAGS = {
     "depart": ("TIME", "ISO 8601; by default now, or the forecast's first time"),
     "map": ("FILE", "an image with dark land, or a .npy array with 1 on land"),
     "cell_size": ("M", "side of one of the map's cells"),
+    "land_share": ("SHARE", "of the reference map under obstacles, 0 to 0.5"),
     "flow": ("NAME", "double_gyre, co_rotating, single_gyre, uniform or still"),
     "flow_peak": ("V", "the simulated current's peak, m/s"),
 }

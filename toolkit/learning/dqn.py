@@ -5,6 +5,7 @@ action: "guidance", the force along it, and "guidance_score", the guide's prefer
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -108,6 +109,13 @@ class DQN(Agent[DQNConfig]):
     def remembered(self) -> tuple[str, ...]:
         return ("guidance",) if self.config.apf_loss else ()
 
+    def training_step(self, block: dict[str, Any]) -> dict[str, Any] | None:
+        """Adds "apf_share": λ_APF fades, so that the guide leads at first and later lets go."""
+        if "guidance" in (batches := block["batches"]):
+            share = self.config.final_apf_share ** block["progress"]
+            batches = batches | {"apf_share": torch.full_like(batches["reward"][..., :1], share)}
+        return super().training_step(block | {"batches": batches})
+
     def loss(self, online: Weights, target: Weights, batch: Batch) -> tuple[Tensor, Batch]:
         """The weighted TD loss (eqs. 36 and 38), plus the APF loss (eq. 45)."""
         config = self.config
@@ -130,7 +138,7 @@ class DQN(Agent[DQNConfig]):
         figures = {"td_error": error, "td_loss": total, "q": value.mean(-1)}
         if config.apf_loss:
             figures["apf_loss"] = guidance_loss(q, batch["guidance"], config.apf_scale).mean(-1)
-            total = total + config.apf_loss * figures["apf_loss"]
+            total = total + config.apf_loss * batch["apf_share"][:, 0] * figures["apf_loss"]
         if config.fastest_target_rate is not None:
             rate = adaptive_rate(error, config.target_rate, config.fastest_target_rate)
             figures["target_rate"] = rate

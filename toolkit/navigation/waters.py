@@ -59,7 +59,7 @@ class Waters(nn.Module):
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__()
-        field, grid = scenario.field, scenario.field.grid
+        field, grid = scenario.field.with_ice_as_land(), scenario.field.grid
         self.currents = Currents(field, scenario.speed, scenario.depart)
         metric = grid.metric / scenario.step_length
         wanted = math.ceil(2 * grid.cell_size / scenario.step_length)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from types import ModuleType
@@ -58,6 +58,10 @@ class Field:
     def last_second(self) -> float:
         """When the field ends; a steady one never does."""
         return float(self.seconds[-1]) if len(self.seconds) > 1 else math.inf
+
+    def with_ice_as_land(self) -> "Field":
+        """The field as a vessel meets it."""
+        return self if self.ice is None else replace(self, land=self.land | self.ice)
 
     def time_at(self, seconds: float) -> datetime:
         """The UTC time of a moment in a dated field."""

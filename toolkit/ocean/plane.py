@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from toolkit.ocean.grid import EARTH_RADIUS, Array
+from toolkit.settings.notation import LatLon
 
 HIGHEST_LATITUDE = 89.0
 """Nearer to a pole a rhumb line is a spiral, and the chart ends."""
@@ -73,3 +74,9 @@ def divide(points: Array, pieces: ArrayLike) -> Array:
     share = (np.arange(len(leg)) - (np.cumsum(counts) - counts)[leg]) / counts[leg]
     inner = points[leg] + share[:, None] * (points[leg + 1] - points[leg])
     return np.concatenate([inner, points[-1:]])
+
+
+def metres_between(one: LatLon, other: LatLon) -> float:
+    """Along the great circle."""
+    plane = Plane(geographic=True)
+    return float(plane.distance(plane.point(one[::-1]), plane.point(other[::-1])))

@@ -25,6 +25,7 @@ LARGEST_FILE = 1_000_000
 Config = TypeVar("Config")
 
 _NOTHING = ("null", "none", "~", "")
+_LINE_START = re.compile(rb"(?m)^(?:[\w .-]|\xc2\xa0)*+:(?: |\xc2\xa0)*")
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -55,6 +56,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
             text = file.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
             raise BadInput(f"{path} is over the limit of {LARGEST_FILE:,} bytes for settings")
+        # Settings copied from a web page are laid out with no-break spaces.
+        text = _LINE_START.sub(lambda found: found[0].replace(b"\xc2\xa0", b" "), text)
         content = yaml.load(text, _TextLoader)
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}. Check the path.") from None

@@ -77,6 +77,8 @@ class DQNConfig(AgentConfig):
     """Share of the run over which that chance falls."""
     apf_loss: float = 0.0
     """λ_APF of eq. 45: the pull of advantages towards the force; 0 turns it off."""
+    final_apf_share: float = 1.0
+    """Share of λ_APF left at the end; it falls geometrically."""
     apf_scale: float = 0.1
     """α of eq. 45: the advantage that a unit of force stands for."""
     fusion_share: float = 0.0
@@ -94,6 +96,7 @@ class DQNConfig(AgentConfig):
             require_range(share, getattr(self, share), 0, 1)
         for weight in ("apf_loss", "apf_scale"):
             require_range(weight, getattr(self, weight), 0)
+        require_range("final_apf_share", self.final_apf_share, 0, 1, above=True)
         for scale in ("fusion_variance", "q_temperature", "force_temperature", "huber"):
             if getattr(self, scale) is not None:
                 require_range(scale, getattr(self, scale), 0, above=True)

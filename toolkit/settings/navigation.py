@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from toolkit.errors import BadInput, require_range
-from toolkit.settings.agents import DQNConfig
 
 
 def _require_no_negatives(config: "RewardConfig | PotentialConfig") -> None:
@@ -200,15 +199,3 @@ class NavigationConfig:
     def predicts(self) -> bool:
         """Whether the environment needs a predictor."""
         return self.current == "predicted" and self.senses_current
-
-
-@dataclass(frozen=True, kw_only=True)
-class FadingDQNConfig(DQNConfig):
-    """DQN, with a schedule for its APF loss."""
-
-    final_apf_share: float = 1.0
-    """Share of λ_APF left at the end; it falls geometrically."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_range("final_apf_share", self.final_apf_share, 0, 1, above=True)

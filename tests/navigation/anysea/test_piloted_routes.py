@@ -12,8 +12,7 @@ import pytest
 from safetensors.numpy import save_file
 from sailing import Referee
 
-from toolkit.api import BadInput, NoRoute, route
-from toolkit.api.onboard import Pilot
+from toolkit.api import BadInput, NoRoute, Pilot, route
 from toolkit.navigation.anysea.chart import FEATURES
 from toolkit.ocean.forecast.reader import open_forecast
 

@@ -64,6 +64,18 @@ def test_the_filter_overrules_that_helm_in_a_current_that_was_not_forecast():
     assert trip.marks[:, 0].max() > 14
 
 
+def test_a_gap_that_the_filter_bars_is_sailed_round():
+    land = np.zeros((SIDE, SIDE), bool)
+    land[8:16, 15] = land[17:24, 15] = True
+    still = np.zeros((len(SECONDS), SIDE, SIDE), complex)
+    voyage = GeneratedSea(land, still, still, np.array([[5.0, 16], [25, 16]])).voyage(0, 0.45)
+    chart = Chart.of(voyage)
+
+    trip = sail(chart, voyage.sea, learned(read_layers(), chart), voyage.stops[0], 0.0, 128.0)
+
+    assert trip.seconds == pytest.approx(2 * math.hypot(10, 8), rel=0.08)
+
+
 def test_the_shipped_policy_arrives_near_the_optimum_on_a_wrong_forecast():
     layers, chosen = read_layers(), list(islice(trials(TUNING_SEEDS + 5000), 25))
     charts = [Chart.of(trial.sea.voyage(0.25)) for trial in chosen]
@@ -92,7 +104,7 @@ def test_an_episode_depends_on_its_draw_alone():
 
 def test_a_run_of_the_recipe_steers_without_torch_as_it_did_with_it(tmp_path):
     settings = {"steps": 256, "envs": 4, "validations": 1, "episodes": 2}
-    run = recipe(any_sea.__file__, settings | {"anysea.validation_seas": 2}, out=tmp_path / "run")
+    run = recipe("any_sea", settings | {"anysea.validation_seas": 2}, out=tmp_path / "run")
     env = AnySeaEnv(AnySeaConfig(), seeds=[0], envs=1)
     agent = any_sea.RECIPE.agent_class()(any_sea.RECIPE.defaults.agent, env)
     seen = env.reset()["observation"]

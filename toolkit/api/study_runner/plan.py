@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from toolkit import __version__
-from toolkit.api.evaluation import _elsewhere
+from toolkit.api.evaluation import in_scenario
 from toolkit.api.study_runner.reading import blaming
 from toolkit.api.training import configure
 from toolkit.errors import BadInput
@@ -117,7 +117,7 @@ class Plan:
 
     def scenario_config(self, group: Group, scenario: str) -> RunConfig:
         """The settings under which a group is evaluated in a scenario."""
-        return _elsewhere(group.config, self.study.scenarios[scenario])
+        return in_scenario(group.config, self.study.scenarios[scenario])
 
     def verdict_files(self, group: Group, scenario: str) -> list[Path]:
         """Where each seed's evaluation in a scenario is kept."""

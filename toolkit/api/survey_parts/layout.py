@@ -12,11 +12,12 @@ import shapely
 
 from toolkit.api.survey_parts.reading import read_sea
 from toolkit.errors import BadInput, NoRoute
-from toolkit.navigation.routing.stops import launch, metres_between
+from toolkit.navigation.routing.stops import launch
 from toolkit.navigation.routing.waters import Waters
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.reader import Forecast
 from toolkit.ocean.grid import Array, Grid
+from toolkit.ocean.plane import metres_between
 from toolkit.ocean.zones import Zone, read_zones
 from toolkit.sampling.grounds import Grounds, Points, safe_floor
 from toolkit.sampling.helm import Mission, SeaHelm

@@ -10,19 +10,8 @@ import numpy as np
 from toolkit.errors import BadInput
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.reader import Forecast
-from toolkit.ocean.forecast.scan import NoSuchDepth
 from toolkit.ocean.grid import bilinear
 from toolkit.settings.notation import LatLon, format_time
-
-
-def read_column(forecast: Forecast, *, currents: bool, **where: Any) -> Field:
-    """The currents, or else the temperature, on all levels; on the top one if they lack depths."""
-    try:
-        return forecast.read(currents=currents, levels="all", **where)
-    except NoSuchDepth as reason:
-        top = forecast.read(currents=currents, **where)
-        cause = str(reason).partition(":")[0]
-        return replace(top, notes=(*top.notes, f"Only the top level is used: {cause}."))
 
 
 def shared_span(forecasts: Sequence[Forecast], depart: datetime) -> datetime | None:
@@ -53,14 +42,14 @@ def read_sea(
     during: dict[str, Any] = {"start": span[0], "end": span[1]}
     # A lone run's variability is that of the whole file.
     members = len(forecast.catalog.temperature.members)
-    heat = read_column(forecast, currents=False, **where, **(during if members > 1 else {}))
+    heat = forecast.read_column(currents=False, **where, **(during if members > 1 else {}))
     heat = replace(heat, epoch=heat.epoch or span[0])
     ice = forecast.read(currents=False, **where, **during).ice if heat.ice is not None else None
     sea = replace(heat, temperature=None, ice=ice, ice_cover=None)
     if currents is None:
         still = np.zeros((1, 1, 1, *heat.grid.shape, 2), np.float32)
         return heat, replace(sea, current=still, seconds=np.zeros(1), depths=None)
-    flow = read_column(currents, currents=True, **where, **during)
+    flow = currents.read_column(currents=True, **where, **during)
     assert flow.current is not None
     current, closed, notes = flow.current.mean(0), flow.land, list(flow.notes)
     if len(flow.current) > 1:
@@ -87,7 +76,7 @@ def read_sea(
 
 def _shut(heat: Field, flow: Field) -> np.ndarray:
     """The temperature's nodes that lie on the currents' land or ice, or whose cells hold some."""
-    flow = replace(flow, land=flow.land if flow.ice is None else flow.land | flow.ice)
+    flow = flow.with_ice_as_land()
     closed = flow.is_land(np.stack([heat.grid.x, heat.grid.y], -1))
     index = heat.grid.index(np.stack([flow.grid.x, flow.grid.y], -1)[flow.land])
     column, row = np.rint(index[heat.grid.covers(index)]).astype(int).T

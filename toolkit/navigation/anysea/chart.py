@@ -108,7 +108,7 @@ class Chart:
         task = Task(goal, speed, stride * float(waters.plane.scale(goal[1])) / speed)
         widened = voyage.shore.edges + np.array([0, 0, 0, 0, MARGIN * stride])
         margin = file_edges(widened, voyage.shore.side, geographic=voyage.shore.geographic)
-        return cls(voyage.sea, voyage.shore, margin, _time_to_go(voyage, split, task), task)
+        return cls(voyage.sea, voyage.shore, margin, _time_to_go(voyage, margin, split, task), task)
 
     def view(self, fix: Fix, turn: complex = 1) -> View:
         """The view from a fix along HEADINGS, each turned by a unit number."""
@@ -125,12 +125,12 @@ class Chart:
         return View(to_go, lost, found[:, 2], found[:, 3], current, surprise / task.speed)
 
 
-def _time_to_go(voyage: Voyage, split: Array, task: Task) -> Table:
+def _time_to_go(voyage: Voyage, margin: Shore, split: Array, task: Task) -> Table:
     """Dynamic programming backwards in time, from the forecast's last current held for ever."""
     sea, first = voyage.sea, voyage.departures[0]
     lattice = _lattice(sea, split)
     marks = np.vstack([lattice.reshape(-1, 4), task.goal])
-    links = _links(voyage.shore, marks, lattice.shape[:2], split)
+    links = _links(voyage.shore, margin, marks, lattice.shape[:2], split)
     span = max(float(sea.seconds[-1]) - first, 0) if len(sea.seconds) > 1 else 0
     gaps = min(math.ceil(span / (8 * task.step)), _MOST_TIMES, _MOST_VALUES // len(marks))
     interval = span / gaps if gaps else math.inf
@@ -166,12 +166,19 @@ def _lattice(sea: Sea, split: Array) -> Array:
     return np.concatenate([bilinear(sea.nodes[..., :2], index), index], -1)
 
 
-def _links(shore: Shore, marks: Array, shape: tuple[int, ...], split: Array) -> Indices:
-    """(n, 17) the marks in sight of each: in sixteen directions, and the goal. Else -1."""
+def _links(
+    shore: Shore, margin: Shore, marks: Array, shape: tuple[int, ...], split: Array
+) -> Indices:
+    """(n, 17) the marks in sight of each: in sixteen directions, and the goal. Else -1.
+
+    Links between marks keep the margin, lest they lead into a gap that the action filter bars.
+    """
     rows, columns = shape
     number = np.pad(np.arange(rows * columns).reshape(shape), 2, constant_values=-1)
     beside = [number[2 + j : 2 + j + rows, 2 + i : 2 + i + columns].ravel() for i, j in _MOVES]
     near = (abs(marks[:-1, 2:] - marks[-1, 2:]) * split).max(1) <= 3
-    links = np.stack([*beside, np.where(near, rows * columns, -1)], -1, dtype=np.int32)
-    kernels.cut_links(shore, marks, links)
-    return links
+    onward = np.stack(beside, -1, dtype=np.int32)
+    final = np.where(near, rows * columns, -1).astype(np.int32)[:, None]
+    kernels.cut_links(margin, marks, onward)
+    kernels.cut_links(shore, marks, final)
+    return np.hstack([onward, final])

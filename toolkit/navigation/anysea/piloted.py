@@ -59,12 +59,23 @@ def steered(optimal: Plan, make: Callable[[Voyage, Chart], Helm], name: str) -> 
         time += trip.seconds
     marks = np.vstack([*pieces, voyage.stops[-1]])
     pinned = np.isin(np.arange(len(marks)), np.cumsum([0, *map(len, pieces)]))
-    track = Path(marks, pinned, np.full(len(marks), math.nan))
-    # A helm may lose ground for a while, which a route may not: such marks are left out.
-    path = best_through(voyage, track, np.zeros((len(marks), 1), complex), skip=16)
+    path = _held(voyage, Path(marks, pinned, np.full(len(marks), math.nan)))
     if path is None:
         raise NoRoute(
             f"the track of --planner {name} cannot be held as legs against the current, "
             f"or ends after the forecast: {_MEND}"
         )
     return replace(optimal, path=path), time - voyage.departures[0]
+
+
+def _held(voyage: Voyage, track: Path) -> Path | None:
+    """A sailable path by a track's marks, or else by points a cell beside them.
+
+    A helm may lose ground for a while, which a route may not, so marks may be left out.
+    """
+    beside = np.append(0, voyage.waters.spacing.min() * 1j ** np.arange(4))
+    for offsets in (beside[:1], beside):
+        path = best_through(voyage, track, np.tile(offsets, (len(track.marks), 1)), skip=16)
+        if path is not None:
+            return path
+    return None

@@ -17,7 +17,7 @@ from toolkit.ocean.cells import Mask
 from toolkit.ocean.field import Field
 from toolkit.ocean.grid import Array, Grid
 
-TUNING_SEEDS, VERDICT_SEEDS, TEST_SEEDS = 2**32, 2**33, 2**34
+TUNING_SEEDS, VERDICT_SEEDS, TEST_SEEDS = 2**32, 2**33, 2**35
 """The first seeds of validation, of a run's final evaluation, and of the benchmark. Training draws
 its own below 2³¹."""
 

@@ -13,14 +13,11 @@ from toolkit.errors import BadInput, NoRoute, require_range
 from toolkit.navigation.routing.diagnosis import why_not
 from toolkit.navigation.routing.planner import Plan, Track
 from toolkit.navigation.routing.request import Outings, Request
-from toolkit.navigation.routing.stops import (
-    NoWaterNear,
-    metres_between,
-    require_apart,
-    require_on_grid,
-)
+from toolkit.navigation.routing.stops import NoWaterNear, require_apart, stop_names
 from toolkit.ocean.field import Field
+from toolkit.ocean.forecast.coverage import require_covers
 from toolkit.ocean.forecast.reader import Forecast, open_forecast
+from toolkit.ocean.plane import metres_between
 from toolkit.settings.forecast import ReaderConfig
 from toolkit.settings.notation import LatLon, format_time
 from toolkit.settings.route import UPSET_SECONDS, RouteConfig
@@ -118,7 +115,8 @@ def departure(forecast: Forecast, asked: datetime | None, flag: str = "--depart"
 def find_passage(forecast: Forecast, request: Request) -> Passage:
     """Plan in a region and span that grow until no better route can lie outside them."""
     require_range("speed", request.speed, 0, 1000, above=True)
-    require_on_grid(forecast, request.stops, request.config.snap)
+    for name, stop in zip(stop_names(len(request.stops)), request.stops, strict=True):
+        require_covers(forecast, stop, name, request.config.snap)
     require_apart(request.stops)
     distance = request.distance
     margin = max(distance / 2, _LEAST_MARGIN * _cell_size(forecast, request.stops[0]))

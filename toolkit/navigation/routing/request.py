@@ -14,12 +14,13 @@ from toolkit.errors import BadInput
 from toolkit.navigation.routing.ice import VERY_OPEN_ICE, ice_in_the_way
 from toolkit.navigation.routing.lattice import Lattice
 from toolkit.navigation.routing.planner import Plan, plan
-from toolkit.navigation.routing.stops import launch, metres_between, require_apart
+from toolkit.navigation.routing.stops import launch, require_apart
 from toolkit.navigation.routing.voyage import Voyage
 from toolkit.navigation.routing.waters import Waters, peak_current
 from toolkit.ocean.cells import Mask
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.reader import ICE_EDGE, Forecast
+from toolkit.ocean.plane import metres_between
 from toolkit.settings.notation import LatLon
 from toolkit.settings.route import RouteConfig
 

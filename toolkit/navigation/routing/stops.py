@@ -8,16 +8,12 @@ import numpy as np
 from toolkit.errors import BadInput
 from toolkit.navigation.routing.waters import DECIMALS, Waters
 from toolkit.ocean.cells import Mask
+from toolkit.ocean.forecast.coverage import SWAPPED, covers, swapped
 from toolkit.ocean.forecast.reader import Forecast
 from toolkit.ocean.grid import Array
-from toolkit.ocean.plane import Plane
+from toolkit.ocean.plane import metres_between
 from toolkit.ocean.shore import gaps, nearest_points
 from toolkit.settings.notation import LatLon, format_length
-
-_ROUNDING = 3.0
-"""Metres by which a typed position may miss the water through rounding alone."""
-
-_SWAPPED = "latitude and longitude may be swapped; latitude comes first, as in {}"
 
 
 class NoWaterNear(BadInput):
@@ -29,12 +25,6 @@ def stop_names(count: int) -> list[str]:
     return ["the start", *(f"via point {n}" for n in range(1, count - 1)), "the goal"]
 
 
-def metres_between(one: LatLon, other: LatLon) -> float:
-    """Along the great circle."""
-    plane = Plane(geographic=True)
-    return float(plane.distance(plane.point(one[::-1]), plane.point(other[::-1])))
-
-
 def require_apart(stops: Sequence[LatLon]) -> None:
     """Refuse a stop that is where the one before it is."""
     for names, leg in zip(pairwise(stop_names(len(stops))), pairwise(stops), strict=True):
@@ -42,56 +32,14 @@ def require_apart(stops: Sequence[LatLon]) -> None:
             raise BadInput(f"{' and '.join(names)} are the same position, {leg[0]}")
 
 
-def require_on_grid(forecast: Forecast, stops: Sequence[LatLon], snap: float) -> None:
-    """Refuse a stop that lies farther than `snap` metres outside the forecast."""
-    for name, stop in zip(stop_names(len(stops)), stops, strict=True):
-        if _outside(forecast, stop) <= snap + _ROUNDING:
-            continue
-        extent = "latitudes {:.2f} to {:.2f} and longitudes {:.2f} to {:.2f}".format(
-            *forecast.bounds
-        )
-        mend = _slip(forecast, stop) or "choose a position inside it, or another forecast"
-        raise BadInput(
-            f"{name} {stop} is outside the forecast's grid, which spans {extent}: {mend}"
-        )
-
-
-def _outside(forecast: Forecast, stop: LatLon) -> float:
-    """About how many metres a position lies beyond the outermost nodes."""
-    grid = forecast.grid
-    index = grid.index([stop[::-1]])[0]
-    inside = np.clip(index, 0, np.array(grid.shape[::-1]) - 1)
-    if forecast.wraps:
-        inside[0] = index[0]
-    return metres_between(stop, LatLon(*grid.position(inside)[::-1]))
-
-
-def _is_on_grid(forecast: Forecast, position: LatLon) -> bool:
-    return abs(position.lat) <= 90 and _outside(forecast, position) <= _ROUNDING
-
-
 def _is_water(forecast: Forecast, position: LatLon) -> bool:
-    if not _is_on_grid(forecast, position):
+    if not covers(forecast, position):
         return False
     first = forecast.times[0] if forecast.times else None
     try:
         return not forecast.read(around=[position], end=first).is_land(position[::-1])
     except BadInput:  # A region without any water is refused.
         return False
-
-
-def _swapped(stop: LatLon) -> LatLon:
-    return LatLon(stop.lon, stop.lat)
-
-
-def _slip(forecast: Forecast, stop: LatLon) -> str | None:
-    """The likely typing mistake, if mending it puts a position on the grid."""
-    if _is_on_grid(forecast, _swapped(stop)):
-        return _SWAPPED.format(_swapped(stop))
-    for signed in (LatLon(stop.lat, -stop.lon), LatLon(-stop.lat, stop.lon)):
-        if not forecast.wraps and _is_on_grid(forecast, signed):
-            return f"west and south are negative, as in {signed}"
-    return None
 
 
 def launch(
@@ -117,11 +65,11 @@ def launch(
         if gap <= min(snap, searched):
             launched.append(water)
             continue
-        swapped = gap > 3 * waters.field.grid.cell_size and _is_water(forecast, _swapped(stop))
+        slipped = gap > 3 * waters.field.grid.cell_size and _is_water(forecast, swapped(stop))
         raise (NoWaterNear if gap > searched else BadInput)(
             f"{name} {stop} is {obstacle}; the nearest water is {water}, {format_length(gap)} "
             f"away: use that, or allow the move with --snap {np.ceil(gap * 1.01):.0f}"
-            + (f"\n({_SWAPPED.format(_swapped(stop))})" if swapped else "")
+            + (f"\n({SWAPPED.format(swapped(stop))})" if slipped else "")
             + "".join(f"\n({note})" for note in waters.field.notes if _is_guess(obstacle, note))
         )
     return launched

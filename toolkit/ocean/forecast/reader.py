@@ -5,19 +5,18 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from toolkit.errors import BadInput, require_range
-from toolkit.files import paths_of
+from toolkit.files import Files, paths_of
 from toolkit.ocean.field import Field
 from toolkit.ocean.forecast.catalog import Catalog
 from toolkit.ocean.forecast.clock import moment, spell
 from toolkit.ocean.forecast.quantities import part
 from toolkit.ocean.forecast.region import Region
-from toolkit.ocean.forecast.scan import Layers, Load, Scan, reachable, scan
+from toolkit.ocean.forecast.scan import Layers, Load, NoSuchDepth, Scan, reachable, scan
 from toolkit.ocean.forecast.series import Series
 from toolkit.ocean.forecast.storage import Floats, Indices, blocks, open_files
 from toolkit.ocean.forecast.units import CURRENT
@@ -75,23 +74,6 @@ class Forecast:
         latitudes = y[:, 0] if self.grid.rectilinear else y
         return float(latitudes.min()), float(latitudes.max()), float(west), float(east)
 
-    def require_covers(self, point: LatLon, name: str) -> None:
-        """Refuse a position beyond the outermost nodes by more than rounding, naming the area."""
-
-        def covered(lat: float, lon: float) -> bool:
-            index = self.grid.index((lon, lat))
-            inside = (index > -0.01) & (index < np.array(self.grid.shape[::-1]) - 0.99)
-            return bool(inside[1] and (inside[0] or self.wraps))
-
-        if not covered(*point):
-            swapped = abs(point.lon) <= 90 and covered(point.lon, point.lat)
-            mend = "latitude and longitude seem swapped" if swapped else "choose one inside it"
-            south, north, west, east = self.bounds
-            raise BadInput(
-                f"{name} {point} is outside the forecast's grid, which lies within latitudes "
-                f"{south:.2f} to {north:.2f} and longitudes {west:.2f} to {east:.2f}: {mend}"
-            )
-
     def read(
         self,
         *,
@@ -130,6 +112,14 @@ class Forecast:
         kept = _bracket(wanted[0][0].stamps, start, end)
         layers = _layers(region, wanted[-1][0], depth, levels)
         return self._field(region, wanted, kept, layers, levels is None, land_from == "file")
+
+    def read_column(self, **what: Any) -> Field:
+        """`read` on all levels; or on the top one, with a note, if the levels lack depths."""
+        try:
+            return self.read(levels="all", **what)
+        except NoSuchDepth as reason:
+            top, cause = self.read(**what), str(reason).partition(":")[0]
+            return replace(top, notes=(*top.notes, f"Only the top level is used: {cause}."))
 
     def overview(
         self,
@@ -212,7 +202,7 @@ class Forecast:
         )
 
 
-def open_forecast(paths: Sequence[str | Path], config: ReaderConfig = _NO_FLAGS) -> Forecast:
+def open_forecast(paths: Files, config: ReaderConfig = _NO_FLAGS) -> Forecast:
     """Open NetCDF files, CSV tables or folders of them as one forecast.
 
     Raises:
