@@ -14,7 +14,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 from anysea_rivals import Autopilot, Replanner
 
 from toolkit.api import NoRoute, route
@@ -41,27 +40,23 @@ def helms(policy):
     }
 
 
-def compare(makers, errors, seas, replanned=0):
-    """Print each helm's figures; replanning sails only the first `replanned` seas."""
+def compare(makers, errors, seas):
+    """Print each helm's figures. The time of a decision leaves out what was planned beforehand."""
     trips, spent, optima = defaultdict(list), defaultdict(float), []
-    for number, trial in enumerate(islice(trials(TEST_SEEDS), seas)):
+    for trial in islice(trials(TEST_SEEDS), seas):
         optima.append(trial.optimum)
         for error in errors:
             chart, planned = Chart.of(trial.sea.voyage(error)), trial.sea.voyage(error, CLEARANCE)
             for name, make in makers.items():
-                if name != "replanning" or number < replanned:
-                    helm, began = make(planned, chart), time.process_time()
-                    trips[error, name].append(trial.sailed(chart, helm))
-                    spent[error, name] += time.process_time() - began
+                helm, began = make(planned, chart), time.process_time()
+                trips[error, name].append(trial.sailed(chart, helm))
+                spent[error, name] += time.process_time() - began
     print(f"{seas} solvable seas among the first {trial.seed - TEST_SEEDS + 1} seeds")
-    print("error  helm        seas  arrive  aground  median     90%  mean pace  ms a decision")
-    for count in filter(None, (seas, replanned)):
-        for (error, name), all_trips in trips.items():
-            if len(some := all_trips[:count]) == count:
-                figures = "".join(f"{x:8.1%}" for x in score(some, optima[:count]).values())
-                pace = np.mean(np.divide(optima[:count], [trip.seconds for trip in some]))
-                each = 1000 * spent[error, name] / sum(len(trip.marks) - 1 for trip in all_trips)
-                print(f"{error:5.0%}  {name:<10}{count:6}{figures}{pace:12.1%}{each:15.2f}")
+    print("error  helm        arrive aground  median     90%  ms a decision")
+    for (error, name), sailed in trips.items():
+        figures = "".join(f"{x:8.1%}" for x in score(sailed, optima).values())
+        each = 1000 * spent[error, name] / sum(len(trip.marks) - 1 for trip in sailed)
+        print(f"{error:5.0%}  {name:<10}{figures}{each:15.2f}")
 
 
 def samples(policy):
@@ -93,6 +88,6 @@ if __name__ == "__main__":
     if args.part == "seas":
         compare({name: every[name] for name in ("policy", "descent")}, [0.25], 1000)
     elif args.part == "errors":
-        compare(every, [0.0, 0.1, 0.25, 0.5], 300, replanned=40)
+        compare(every, [0.0, 0.1, 0.25, 0.5], 300)
     else:
         samples(args.policy)

@@ -114,8 +114,11 @@ def test_stacked_seeds_match_their_separate_runs(name):
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("name", LEARNERS)
 def test_the_two_drivers_agree(name, device):
+    agent_class, config, env = LEARNERS[name]
+    # Widths that fill no register, and more updates in a block than the graph has room for.
+    config = replace(config, hidden=(20, 12), updates_per_block=5)
     standard, compiled = (
-        fit(*LEARNERS[name], steps=80, seeds=[0, 1], driver=driver, accelerator=device)[0]
+        fit(agent_class, config, env, steps=80, seeds=[0, 1], driver=driver, accelerator=device)[0]
         for driver in ("standard", "compiled")
     )
 

@@ -4,13 +4,14 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from toolkit.learning.compiling import compile_update
+from toolkit.learning.compiling import compile_step
 from toolkit.learning.networks import Layers, Weights, per_member
+from toolkit.learning.products import stored
 
 if TYPE_CHECKING:
     from toolkit.learning.agent import Agent
@@ -49,18 +50,9 @@ class Driver(ABC):
         self.online, self.target = _detached(self.parameters), _detached(target)
         self.busy_compiling = False
 
+    @abstractmethod
     def run(self, batches: Batch) -> Batch:
         """Update on each of (members, updates, rows, ...) batches; see `Agent.training_step`."""
-        columns = [value.transpose(0, 1).contiguous().unbind() for value in batches.values()]
-        results = [
-            self.update(dict(zip(batches, batch, strict=True)))
-            for batch in zip(*columns, strict=True)
-        ]
-        return results[-1] | {"td_error": torch.stack([each["td_error"] for each in results], 1)}
-
-    @abstractmethod
-    def update(self, batch: Batch) -> Batch:
-        """One gradient step and target update. Returns the loss's by-products."""
 
     def _step_and_follow(self, figures: Batch) -> None:
         """Finish an update whose gradients are in place and agreed between ranks."""
@@ -81,7 +73,14 @@ class Driver(ABC):
 class StandardDriver(Driver):
     """`manual_backward` and `optimizer.step()`, under any precision and strategy."""
 
-    def update(self, batch: Batch) -> Batch:
+    def run(self, batches: Batch) -> Batch:
+        results = [
+            self._update({key: value[:, turn].contiguous() for key, value in batches.items()})
+            for turn in range(batches["reward"].shape[1])
+        ]
+        return results[-1] | {"td_error": torch.stack([each["td_error"] for each in results], 1)}
+
+    def _update(self, batch: Batch) -> Batch:
         loss, figures = self.agent.loss(self.parameters, self.target, batch)
         self.agent.manual_backward(loss)
         if self.agent.config.clip_norm is not None:
@@ -101,6 +100,20 @@ class StandardDriver(Driver):
             torch._foreach_copy_(gradients, clipped(gradients, limit))
 
 
+class _Held(NamedTuple):
+    """All that a compiled update reads and writes. It stays at the same place in memory."""
+
+    online: Weights
+    target: Weights
+    moments: dict[str, list[tuple[Tensor, Tensor]]]
+    batches: Batch
+    """(members, room, rows, ...)."""
+    errors: Tensor
+    """(members, room, rows) the TD errors of each."""
+    turn: Tensor
+    """(1,) which of them is next."""
+
+
 class CompiledDriver(Driver):
     """`torch.func.grad`, compiled.
 
@@ -115,72 +128,94 @@ class CompiledDriver(Driver):
         adam = type(self.optimizer.optimizer) is torch.optim.Adam and plain and not other_groups
         self.whole = adam and agent.trainer.world_size == 1
         self.gradient = torch.func.grad(agent.loss, has_aux=True)
-        self.compiled: Callable[[Batch], Any] | None = None
+        self.room = max(agent.config.updates_per_block, 2)  # A recording is checked on a second.
+        self.held: _Held | None = None
         self.busy_compiling = True
 
     @torch.no_grad()
     def run(self, batches: Batch) -> Batch:
+        updates = batches["reward"].shape[1]
+        if self.whole:
+            batches = batches | {"adam": self._count_steps(updates)}
+        room, errors = self.room, []
+        for first in range(0, updates, room):
+            count = min(room, updates - first)
+            held = self._load({key: part[:, first : first + room] for key, part in batches.items()})
+            for _ in range(count):
+                figures = self.step() if self.whole else self._finish(*self.step())
+            errors.append(held.errors[:, :count].clone())
+        figures = {name: figure.clone() for name, figure in figures.items()}
+        return figures | {"td_error": torch.cat(errors, 1)}
+
+    def _load(self, batches: Batch) -> _Held:
+        """Put up to `room` batches where the graph reads them, and compile it the first time."""
+        if self.held is None:
+            state = self.optimizer.state
+            moments = {
+                name: [(state[layer]["exp_avg"], state[layer]["exp_avg_sq"]) for layer in layers]
+                for name, layers in self.parameters.items()
+                if self.whole
+            }
+            filling = torch.arange(self.room, device=self.agent.device) % len(batches["reward"][0])
+            block = {key: value.index_select(1, filling) for key, value in batches.items()}
+            errors, turn = torch.zeros_like(block["reward"]), filling.new_zeros(1)
+            self.held = _Held(self.online, self.target, moments, block, errors, turn)
+            self.step = self._compile(self.held)
+            self.busy_compiling = False
+        for key, value in batches.items():
+            self.held.batches[key][:, : value.shape[1]] = value
+        self.held.turn.zero_()
+        return self.held
+
+    def _compile(self, held: _Held) -> Callable[[], Any]:
+        try:
+            return compile_step(self._update, held)
+        except Exception as error:  # A broken compiler, or a user's loss that cannot be traced.
+            cause = (str(error).strip() or repr(error)).splitlines()[0]
+            log.warning(f"Compiling failed, so updates run uncompiled ({cause}).")
+            return partial(self._update, held)
+
+    def _update(self, held: _Held) -> Any:
+        """The by-products of the next batch's loss; and its gradients, unless they are applied."""
+        batch = {
+            key: stored(value.index_select(1, held.turn)[:, 0])
+            for key, value in held.batches.items()
+        }
+        gradients, figures = self.gradient(held.online, held.target, batch)
+        held.errors.index_copy_(1, held.turn, figures.pop("td_error")[:, None])
+        held.turn.add_(1)
         if not self.whole:
-            return super().run(batches)
-        updates, states = batches["reward"].shape[1], self._adam_states()
-        # Adam's bias corrections, for the whole block at once.
-        first, second = self.group["betas"]
-        count = states[0]["step"].double() + torch.arange(1, updates + 1, device=self.agent.device)
-        factors = torch.stack(
-            [self.group["lr"] / (1 - first**count), (1 - second**count).rsqrt()], 1
-        )
-        figures = super().run(batches | {"adam": factors.float()[None]})
-        torch._foreach_add_([state["step"] for state in states], updates)
-        # Lightning counts calls of `step()`, and callbacks rely on its `global_step`.
-        progress = self.agent.trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress
-        progress.total.completed += updates
+            return gradients, figures
+        self._adam(held, gradients, *batch["adam"][0])
+        follow(held.target, held.online, figures.get("target_rate", self.agent.config.target_rate))
         return figures
 
-    def update(self, batch: Batch) -> Batch:
-        if self.compiled is None:
-            self.compiled = self._compile(batch)
-            self.busy_compiling = False
-        if self.whole:
-            return self.compiled(batch)
-        gradients, figures = self.compiled(batch)
+    def _finish(self, gradients: Weights, figures: Batch) -> Batch:
         self._set_gradients(self._averaged(gradients))
         self._step_and_follow(figures)
         return figures
 
-    def _compile(self, batch: Batch) -> Callable[[Batch], Any]:
-        state = self.optimizer.state
-        moments = {
-            name: [(state[layer]["exp_avg"], state[layer]["exp_avg_sq"]) for layer in layers]
-            for name, layers in self.parameters.items()
-            if self.whole
-        }
-        function = self._whole_update if self.whole else self._gradients
-        held = self.online, self.target, moments
-        try:
-            return compile_update(function, held, batch)
-        except Exception as error:  # A broken compiler, or a user's loss that cannot be traced.
-            cause = (str(error).strip() or repr(error)).splitlines()[0]
-            log.warning(f"Compiling failed, so updates run uncompiled ({cause}).")
-            return partial(function, held)
-
-    def _gradients(self, held: tuple[Weights, Weights, Any], batch: Batch) -> Any:
-        return self.gradient(*held[:2], batch)
-
-    def _whole_update(self, held: tuple[Weights, Weights, Any], batch: Batch) -> Batch:
-        online, target, moments = held
+    def _adam(self, held: _Held, gradients: Weights, size: Tensor, spread: Tensor) -> None:
         config, (first, second) = self.agent.config, self.group["betas"]
-        size, spread = batch["adam"][0]
-        gradients, figures = self.gradient(online, target, batch)
-        for name, layers in online.items():
+        for name, layers in held.online.items():
             steps = zip(
-                layers, clipped(gradients[name], config.clip_norm), moments[name], strict=True
+                layers, clipped(gradients[name], config.clip_norm), held.moments[name], strict=True
             )
             for layer, gradient, (mean, square) in steps:
                 mean.mul_(first).add_(gradient, alpha=1 - first)
                 square.mul_(second).add_(gradient.square(), alpha=1 - second)
                 layer.sub_(size * mean / (square.sqrt() * spread + self.group["eps"]))
-        follow(target, online, figures.get("target_rate", config.target_rate))
-        return figures
+
+    def _count_steps(self, updates: int) -> Tensor:
+        """Count a block's steps as taken, and return Adam's (1, updates, 2) factors for them."""
+        steps, (first, second) = [each["step"] for each in self._adam_states()], self.group["betas"]
+        count = steps[0].double() + torch.arange(1, updates + 1, device=self.agent.device)
+        factors = [self.group["lr"] / (1 - first**count), (1 - second**count).rsqrt()]
+        torch._foreach_add_(steps, updates)
+        # Lightning counts calls of `step()`, and callbacks rely on its `global_step`.
+        progress = self.agent.trainer.fit_loop.epoch_loop.manual_optimization.optim_step_progress
+        progress.total.completed += updates
+        return torch.stack(factors, 1).float()[None]
 
     def _adam_states(self) -> list[dict[str, Tensor]]:
         """The optimiser's state for each parameter, first made as its own `step` would."""

@@ -15,7 +15,7 @@ from toolkit.settings.run import RunConfig
 
 WIDEST_STACK = 16
 COMPILING_SECONDS = 30.0
-COMPILED_SPEEDUP = 2.0
+COMPILED_SPEEDUP = 3.0
 """About what compiling costs, and gains on an update. Rehearsals do not wait for the compiler."""
 PICTURE_SECONDS = 0.7
 
