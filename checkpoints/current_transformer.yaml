@@ -3,15 +3,28 @@ format: 1
 recipe: current_transformer
 preset: null
 task: prediction
+forecast: []
+speed: null
+reader:
+  u_var: null
+  v_var: null
+  temperature_var: null
+  current_units: null
+  temperature_units: null
+  time_units: null
+  vectors: null
+  zeros: null
+  crs: null
+  max_gap: null
 seed: 0
 steps: 600000
 schedule_steps: null
 envs: 512
 validations: 20
 episodes: null
-driver: standard
+driver: compiled
 threads: 1
-checkpoint_seconds: 60.0
+checkpoint_seconds: 20.0
 agent:
   hidden:
   - 64
@@ -47,3 +60,9 @@ prediction:
   map_noise: 0.15
   history: 10
   meter_noise: 0.03
+wandb:
+  mode: auto
+  project: null
+  entity: null
+  group: null
+trainer: {}
