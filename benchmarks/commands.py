@@ -44,7 +44,10 @@ def trained(steps):
 
 def copies(run, count, folder):
     shutil.rmtree(folder, ignore_errors=True)
-    return [shutil.copytree(run, Path(folder, str(number))) for number in range(count)]
+    for seed in range(count):
+        config = Path(shutil.copytree(run, Path(folder, str(seed))), "config.yaml")
+        config.write_text(config.read_text().replace("seed: 0", f"seed: {seed}"))
+    return Path(folder)
 
 
 def measurements(rows):
@@ -70,11 +73,11 @@ JOBS = {
     "resume": (
         "that run, for {:,} more",
         12_000,
-        lambda n: (copies(trained(n), 1, "copy")[0], {"steps": 2 * n}),
+        lambda n: (copies(trained(n), 1, "copy") / "0", {"steps": 2 * n}),
     ),
     "evaluate": ("{:,} episodes", 50, lambda n: (trained(12_000), {"episodes": n})),
     "study": ("two arms over {:,} seeds", 2, lambda n: (comparison(), {"seeds": n, "out": OUT})),
-    "report": ("{:,} runs", 20, lambda n: (copies(trained(12_000), n, "many")[0].parent, {})),
+    "report": ("{:,} seeds", 20, lambda n: (copies(trained(12_000), n, "many"), {})),
     "ocean": ("{:,} members", 12, lambda n: (None, {"out": f"{OUT}.nc", "members": n})),
     "inspect": ("{:,} members", 12, lambda n: (ocean(n), {})),
     "route": ("{:,} nodes", 30_000, lambda n: (sea(n), PASSAGE)),

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,9 @@ TASKS: Mapping[str, str] = {
     "sampling": "toolkit.recipes.tasks.sampling:SamplingTask",
     "gym": "toolkit.recipes.tasks.returns:GymTask",
 }
+
+STEPS_A_VALIDATION, FEWEST_VALIDATIONS = 2000, 4
+"""A shortened run validates less often, or it would spend most of its time on that."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,9 @@ class Recipe:
         for name, _, value, _ in settings_of(config):
             if name.partition(".")[0] in config.foreign_settings and value != base[name]:
                 raise BadInput(f"{name} means nothing to the task {config.task}: leave it out")
+        if config.steps < base["steps"] and "validations" not in given:
+            worthwhile = max(config.steps // STEPS_A_VALIDATION, FEWEST_VALIDATIONS)
+            config = replace(config, validations=min(config.validations, worthwhile))
         return config
 
     def agent_class(self) -> "type[Agent[Any]]":

@@ -45,6 +45,17 @@ def test_a_partial_reset_leaves_other_episodes_running():
     assert after["observation"][1] == before[1]
 
 
+def test_played_episodes_stand_still_once_they_have_ended():
+    played = Corridor().play(lambda state: torch.ones(3).long(), torch.tensor([4, 0, 3]))
+
+    assert played["steps"].T.tolist() == [
+        [0, 1, 1, 1, 1, 1],
+        [0, 1, 2, 3, 4, 5],
+        [0, 1, 2, 2, 2, 2],
+    ]
+    assert played["return"][-1].tolist() == [1, 1, 1]
+
+
 def test_running_out_of_time_still_bootstraps():
     class Hurried(Aim):
         def __init__(self, **batch):

@@ -59,6 +59,14 @@ def test_a_doubtful_config_is_refused_by_name(tmp_path, text, cause):
         from_text(tmp_path, text)
 
 
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [({}, 40), ({"steps": 20_000}, 10), ({"steps": 9}, 4), ({"steps": 9, "validations": 30}, 30)],
+)
+def test_a_shortened_run_validates_less_often_unless_told(settings, expected):
+    assert configure("apf_dqn", settings)[1].validations == expected
+
+
 def test_flags_beat_the_file_which_beats_the_preset(tmp_path):
     text = "preset: paper\nseed: 1\nnavigation:\n  state:\n    window: 3\n"
     config = from_text(tmp_path, text, seed=2)

@@ -42,7 +42,7 @@ class EpisodicEnv(BatchedEnv):
     def advance(self, state: State, action: Tensor) -> tuple[State, Tensor, Tensor]:
         """One step, without changing `state`, whose "steps" entry counts the steps so far.
 
-        It must stay finite for rows that have ended, which evaluation keeps stepping.
+        Rows never depend on each other: evaluation passes only those that are still running.
 
         Returns:
             The next state, with the entries of `begin`; (rows,) reward; and (rows,) whether the
@@ -76,15 +76,19 @@ class EpisodicEnv(BatchedEnv):
         """
         state = self._first_state(draw) | {"return": torch.zeros(len(draw), device=draw.device)}
         history = {key: [state[key]] for key in keep or state}
-        ended = torch.zeros_like(draw, dtype=torch.bool)
+        running = torch.arange(len(draw), device=draw.device)
         for _ in range(self.max_steps):
-            after, reward, terminated = self.advance(state, policy(state))
-            after |= {"steps": state["steps"] + 1, "return": state["return"] + reward}
-            state = _select(ended, state, after) if ended.any() else after
+            action, before = policy(state), state
+            if some_ended := len(running) < len(draw):
+                before = {key: value.index_select(0, running) for key, value in state.items()}
+            after, reward, terminated = self.advance(before, action[running])
+            after |= {"steps": before["steps"] + 1, "return": before["return"] + reward}
+            if some_ended:
+                after = {key: state[key].index_copy(0, running, new) for key, new in after.items()}
+            state, running = after, running[~terminated]
             for key, moments in history.items():
                 moments.append(state[key])
-            ended = ended | terminated
-            if ended.all():
+            if not len(running):
                 break
         return {key: torch.stack(moments) for key, moments in history.items()}
 

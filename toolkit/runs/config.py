@@ -4,8 +4,10 @@ import difflib
 import os
 import re
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import asdict, is_dataclass, replace
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -56,9 +58,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             text = file.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
             raise BadInput(f"{path} is over the limit of {LARGEST_FILE:,} bytes for settings")
-        # Settings copied from a web page are laid out with no-break spaces.
-        text = _LINE_START.sub(lambda found: found[0].replace(b"\xc2\xa0", b" "), text)
-        content = yaml.load(text, _TextLoader)
+        content = deepcopy(_parsed(text))
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}. Check the path.") from None
     except yaml.MarkedYAMLError as error:
@@ -69,6 +69,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict | None):
         raise BadInput(f"{path} must hold settings as `name: value` lines")
     return content or {}
+
+
+@lru_cache(8)
+def _parsed(text: bytes) -> Any:
+    # Settings copied from a web page are laid out with no-break spaces.
+    text = _LINE_START.sub(lambda found: found[0].replace(b"\xc2\xa0", b" "), text)
+    return yaml.load(text, _TextLoader)
 
 
 def spelling(name: str) -> str:

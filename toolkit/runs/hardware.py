@@ -19,6 +19,7 @@ from toolkit import __version__
 from toolkit.errors import BadInput
 from toolkit.learning.compiling import can_compile
 from toolkit.runs.config import suggestion
+from toolkit.runs.jobs import cores
 from toolkit.runs.ranks import is_distributed
 from toolkit.settings.run import RunConfig
 
@@ -110,8 +111,8 @@ def settle(config: RunConfig, trainer: Trainer, load: int) -> RunConfig:
     if driver == "compiled" and not can_compile():
         driver = "standard"
 
-    cores = max(1, (psutil.cpu_count(logical=False) or 1) // trainer.num_devices)
-    threads = config.threads or (min(cores, 4) if load >= WORK_WORTH_THREADS else 1)
+    own_cores = max(1, cores() // trainer.num_devices)
+    threads = config.threads or (min(own_cores, 4) if load >= WORK_WORTH_THREADS else 1)
     return replace(config, envs=envs, driver=driver, threads=threads)
 
 

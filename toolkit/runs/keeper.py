@@ -61,6 +61,7 @@ class Keeper(Callback):
         self._earlier_seconds = 0.0
         self._began = self._saved = time.monotonic()
         self._saved_steps = -1
+        self._sketches: dict[int, tuple[int, dict[str, Any] | None]] = {}
 
     @property
     def train_seconds(self) -> float:
@@ -158,7 +159,11 @@ class Keeper(Callback):
         about = {"recipe": config.recipe, "task": config.task, "env_steps": chosen_at}
         layers = self.champion.layers(seed)
         write_policy(folder.policy, layers, about)
-        if live := self.task.sketch(greedy_policy(self.experience.agent, layers)):
+        age = chosen_at or self.experience.env_steps  # Until one is chosen, it is the learner.
+        if seed not in self._sketches or self._sketches[seed][0] != age:
+            policy = greedy_policy(self.experience.agent, layers)
+            self._sketches[seed] = age, self.task.sketch(policy)
+        if live := self._sketches[seed][1]:
             live["env_steps"] = self.experience.env_steps
             write_text(folder.live, json.dumps(json_ready(live)))
         folder.update_summary(

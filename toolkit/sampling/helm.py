@@ -45,13 +45,21 @@ class Mission:
     separation: float
     """m."""
 
-    def crowded(self, start: Points, end: Points, other: Points) -> NDArray[np.bool_]:
-        """Whether legs come within the separation of another platform's (2,) leg of that step.
+    def crowded(self, start: Points, end: Points, others: Points) -> NDArray[np.bool_]:
+        """Whether legs come within the separation of any of the others' (n, 2) legs of that step.
 
         They are too close between the roots of a quadratic in time. That is waived if at both
         roots, and so throughout, the middle of the two is near one launch or the recovery.
+        `start` is (beams, 1) and `end` is (beams, options).
         """
-        least = self.separation / self.grounds.plane.scale(end.imag)
+        least, crowded = (
+            self.separation / self.grounds.plane.scale(end.imag),
+            np.zeros(end.shape, bool),
+        )
+        reach = abs(end - start).max(-1) + 1.01 * least.max(-1)
+        near = abs(start - others[:, 0]) <= reach[:, None] + abs(others[:, 1] - others[:, 0])
+        beam, rival = np.nonzero(near)
+        start, end, least, other = start[beam], end[beam], least[beam], others[rival].T[..., None]
         apart = start - other[0]
         closing = end - other[1] - apart
         rate = abs(closing) ** 2 + 1e-9
@@ -63,7 +71,9 @@ class Mission:
         for hub in {*self.launches, self.recovery} - {None}:
             away = np.maximum(*(abs(middle + share * onward - hub) for share in (first, last)))
             waived |= away <= WAIVER * least
-        return np.asarray((first < last) & ~waived)
+        pair, option = np.nonzero((first < last) & ~waived)
+        crowded[beam[pair], option] = True
+        return crowded
 
 
 class SeaHelm:
@@ -110,10 +120,10 @@ class SeaHelm:
         end, safe = ends[..., 0] + 1j * ends[..., 1], ends[..., 3] > 0
         if last:
             safe &= abs(end - mission.recovery) * mission.grounds.plane.scale(end.imag) < _ARRIVED
-        for track in others:
-            if step < len(track.place) and mission.separation:
-                other = track.place[step - 1 : step + 1].numpy() + mission.origin
-                safe &= ~mission.crowded(start[:, None], end, other)
+        tracks = (track.place.numpy() for track in others)
+        beside = [places[step - 1 : step + 1] for places in tracks if step < len(places)]
+        if beside and mission.separation:
+            safe &= ~mission.crowded(start[:, None], end, np.array(beside) + mission.origin)
         penalty = _UNTIDY * abs(thrust - forward) if step > 1 else np.zeros(safe.shape)
         if self.profiles:
             penalty += _STRANDED * (ends[..., 2] < min(_LEAST_DIVE, self.deepest))

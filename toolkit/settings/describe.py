@@ -27,9 +27,12 @@ class Setting(NamedTuple):
         return next((_help(base)[own] for base in self.owner.__mro__ if own in _help(base)), "")
 
 
+_kinds = cache(get_type_hints)
+
+
 def settings_of(config: Any, prefix: str = "") -> Iterator[Setting]:
     """Every leaf of nested dataclasses, in order."""
-    kinds = get_type_hints(type(config))
+    kinds = _kinds(type(config))
     for field in fields(config):
         value = getattr(config, field.name)
         if is_dataclass(value):

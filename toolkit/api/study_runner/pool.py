@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 
 from toolkit.errors import Stopped
+from toolkit.runs.jobs import cores
 
 MEMORY_FOR_EACH = 2 * 2**30
 PATIENCE = 60.0
@@ -28,8 +29,7 @@ _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL",
 
 def default_jobs() -> int:
     """The cores that this process may use, as far as memory allows."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(cores or 1, int(psutil.virtual_memory().available // MEMORY_FOR_EACH)))
+    return max(1, min(cores(), int(psutil.virtual_memory().available // MEMORY_FOR_EACH)))
 
 
 class Pool:
