@@ -4,7 +4,7 @@
 summary: APF-DQN beside DQN, its own variants and the potential fields, over 12 seeds
 seeds: 12
 settings:
-  steps: 80000  # A third of the default: every learner has converged by then.
+  steps: 80000  # A third of the default: the learners have converged by then.
   navigation.safety.action_filter: false  # The bare policies, as in the paper.
 arms:
   DQN: dqn

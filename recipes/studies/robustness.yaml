@@ -5,7 +5,7 @@
 summary: APF-DQN and DQN in other currents, among other obstacles and under position noise
 seeds: 12
 settings:
-  steps: 80000  # A third of the default: every learner has converged by then.
+  steps: 80000  # A third of the default: the learners have converged by then.
   navigation.safety.action_filter: false  # The bare policies, as in the paper.
 arms:
   APF-DQN: apf_dqn

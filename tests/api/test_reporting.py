@@ -9,7 +9,7 @@ from run_folders import HOSTILE, write_run
 from wandb_mock import KEY, serving
 
 from toolkit.api import report
-from toolkit.api.reporting import read_runs
+from toolkit.api.reporting import own_settings, read_runs
 from toolkit.cli.main import main
 from toolkit.errors import BadInput, Refusal
 from toolkit.runs import upload
@@ -62,6 +62,11 @@ def test_the_page_keeps_names_as_text_and_needs_nothing_else(seeds):
     assert HOSTILE in html.unescape(text)
     addresses = re.findall(r'(?:src|href)="([^"]*)"', text)
     assert addresses and all(address.startswith("data:") for address in addresses)
+
+
+@pytest.mark.parametrize("given", [{}, {"validations": 40}, {"validations": 7}])
+def test_a_short_runs_own_settings_are_those_that_it_was_given(tmp_path, given):
+    assert own_settings(write_run(tmp_path, **given)) == ("apf_dqn", {"steps": 1000} | given)
 
 
 def test_the_printed_command_gives_the_runs_settings(tmp_path, monkeypatch):

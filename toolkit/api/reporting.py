@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -114,7 +114,10 @@ def own_settings(folder: RunFolder) -> tuple[str, dict[str, object]]:
     _, config = stored_config(folder, None)
     choices = changed_settings(config, configure(config.recipe)[1])
     choices = {name: choices[name] for name in ("task", "preset") if name in choices}
-    return config.recipe, choices | changed_settings(config, configure(config.recipe, choices)[1])
+    _, usual = configure(config.recipe, choices)
+    _, as_long = configure(config.recipe, choices | {"steps": config.steps})
+    usual = replace(usual, validations=as_long.validations)
+    return config.recipe, choices | changed_settings(config, usual)
 
 
 def _is_run(path: Path) -> bool:
