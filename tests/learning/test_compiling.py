@@ -4,6 +4,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch._dynamo.utils import counters
 from torch.testing import assert_close
 
 from toolkit.learning import products, recording
@@ -36,6 +37,18 @@ def test_a_recording_repeats_kernels_and_operators_on_new_values(monkeypatch):
     for value in (1, 2, 3):
         assert all((result == 16 * value**2).all() for result in step().values())
     assert made[0].calls
+
+
+@pytest.mark.skipif(not can_compile(), reason="needs a C++ compiler")
+def test_the_cache_serves_a_second_function_without_the_firsts_constants():
+    results = []
+    for factor in (torch.full((20,), 2.0), torch.full((20,), 3.0)):
+        counters.clear()
+        step = compile_step(lambda held, by=factor: {"scaled": by * held[0]}, [torch.ones(20)])
+        results.append(float(step()["scaled"][0]))
+
+    assert results == [2, 3]
+    assert counters["inductor"]["fxgraph_cache_hit"] == 1
 
 
 def test_a_recording_that_misses_some_work_is_not_used():
