@@ -4,7 +4,7 @@ Left to itself, compiled code unpacks every input and allocates every buffer at 
 small network that takes as long as the arithmetic.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -56,7 +56,7 @@ def _refill(results: Any, call: Callable[[], Any]) -> None:
             old.copy_(new)
 
 
-def recorded(step: Step, inputs: Sequence[Tensor]) -> Step:
+def recorded(step: Step, inputs: list[Tensor]) -> Step:
     """A quicker `step`, whose outputs last until its next call. The inputs are left as they were.
 
     A recording rests on how torch lays out its generated code. So it is used only if it repeats a
@@ -67,7 +67,7 @@ def recorded(step: Step, inputs: Sequence[Tensor]) -> Step:
         inputs: All the tensors that it reads or changes.
     """
 
-    def rewind(values: Sequence[Tensor]) -> None:
+    def rewind(values: list[Tensor]) -> None:
         torch._foreach_copy_(inputs, values)
 
     first = [tensor.clone() for tensor in inputs]

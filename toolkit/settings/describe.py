@@ -3,7 +3,7 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache
 from itertools import pairwise
@@ -27,7 +27,7 @@ class Setting(NamedTuple):
         return next((_help(base)[own] for base in self.owner.__mro__ if own in _help(base)), "")
 
 
-_kinds = cache(get_type_hints)
+_kinds: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 def settings_of(config: Any, prefix: str = "") -> Iterator[Setting]:
