@@ -1,7 +1,7 @@
 """The planner beside halem and hj_reachability, from loaded arrays to a route.
 
-    python -m venv /tmp/peers && /tmp/peers/bin/pip install halem hj_reachability "numpy<2.4"
-    TOOLKIT_SAMPLES=FOLDER python benchmarks/routing.py /tmp/peers/bin/python [CASE ...]
+    python -m venv peers && peers/bin/pip install halem hj_reachability "numpy<2.4"
+    TOOLKIT_SAMPLES=FOLDER python benchmarks/routing.py peers/bin/python [CASE ...]
 
 All get the same region, with no clearance. Times are CPU seconds, warm; a first call, with its
 compilation, is shown apart. Each peer's track is also replayed under our rules, ignoring land.
