@@ -11,8 +11,8 @@ from PIL import Image
 from run_folders import write_run
 
 from toolkit import api
-from toolkit.api.training import configure
 from toolkit.cli.main import main
+from toolkit.runs.folder import RunFolder
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -78,7 +78,7 @@ def lay_out_files(text, request):
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request):
+def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("toolkit.tui.tui", lambda folder: 0)
     monkeypatch.setattr("toolkit.api.studies.working", stop_once_checked)
@@ -93,10 +93,12 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request):
         with suppress(Checked):
             exec(source, {}) if language == "python" else run_shell(source)
 
-
-def test_the_training_pages_settings_are_read(tmp_path):
-    (tmp_path / "run.yaml").write_text(*blocks("docs/training.md", "yaml"))
-    assert configure("dqn", file=tmp_path / "run.yaml")[1].agent.hidden == (256, 256)
+    if page.name == "python.md":
+        assert capsys.readouterr().out == "False\ntorch.Size([64, 5, 1])\n"
+    if page.name == "training.md":
+        api.recipe("dqn", {"task": "gym:CartPole-v1", "steps": 16}, config="mine.yaml", out="wide")
+        assert RunFolder(Path("runs/pole")).read_summary()["env_steps"] == 3000
+        assert RunFolder(Path("wide")).settings()["agent"]["hidden"] == ["256", "256"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -77,7 +77,7 @@ class SeedSampler(Sampler):
 
 
 class _Rows(LazyTensorStorage):
-    """Draws whole rows, which takes a quarter of the time of torch's general indexing."""
+    """Draws whole rows, which is quicker than torch's general indexing."""
 
     def get(self, index: Any) -> Any:
         if not torch.is_tensor(index):

@@ -52,10 +52,8 @@ class Mission:
         roots, and so throughout, the middle of the two is near one launch or the recovery.
         `start` is (beams, 1) and `end` is (beams, options).
         """
-        least, crowded = (
-            self.separation / self.grounds.plane.scale(end.imag),
-            np.zeros(end.shape, bool),
-        )
+        crowded = np.zeros(end.shape, bool)
+        least = self.separation / self.grounds.plane.scale(end.imag)
         reach = abs(end - start).max(-1) + 1.01 * least.max(-1)
         near = abs(start - others[:, 0]) <= reach[:, None] + abs(others[:, 1] - others[:, 0])
         beam, rival = np.nonzero(near)
